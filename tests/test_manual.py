@@ -61,12 +61,11 @@ def extend(package):
         code, module = re.search(rf"```python\n(# {folder}/(\w+)\.py\n.*?)```", page, re.S).groups()
         (package / folder / f"{module}.py").write_text(code, "utf-8")
         index = package / folder / "__init__.py"
-        imported = f"from headrow.{folder.replace('/', '.')} import {module}"
-        text = re.sub(rf"^{table}\b.*?= [({{]", rf"{imported}\n\g<0>{entry}", index.read_text("utf-8"), flags=re.M)
+        text = re.sub(rf"^{table}\b.*?= [({{]", rf"\g<0>\n    {entry}", index.read_text("utf-8"), flags=re.M)
         index.write_text(text, "utf-8")
 
 
-def test_a_new_model_strategy_and_format_each_take_one_file_and_one_entry(tmp_path):
+def test_a_new_model_strategy_and_format_each_take_one_file_and_one_line(tmp_path):
     extend(shutil.copytree(Path(headrow.__file__).parent, tmp_path / "headrow"))
     made = headrow.simulate(lines=60, markers=100, line_variance=2)
     made.phenotypes.to_csv(tmp_path / "records.csv", index=False)

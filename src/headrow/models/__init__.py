@@ -1,13 +1,14 @@
 """One short file per model."""
 
-from headrow.models import combined, differences, gblup, gxe, line_mean, structured
+from pkgutil import resolve_name
+
 from headrow.models.model import Model
 
 MODELS: dict[str, Model] = {
-    "combined": combined.MODEL,
-    "gblup": gblup.MODEL,
-    "gxe": gxe.MODEL,
-    "differences": differences.MODEL,
-    "structured": structured.MODEL,
-    "line-mean": line_mean.MODEL,
+    "combined": resolve_name("headrow.models.combined:MODEL"),
+    "gblup": resolve_name("headrow.models.gblup:MODEL"),
+    "gxe": resolve_name("headrow.models.gxe:MODEL"),
+    "differences": resolve_name("headrow.models.differences:MODEL"),
+    "structured": resolve_name("headrow.models.structured:MODEL"),
+    "line-mean": resolve_name("headrow.models.line_mean:MODEL"),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Protocol
 
 import pandas as pd
@@ -14,7 +15,7 @@ from headrow.genetics.combine import combine
 from headrow.io import Source
 from headrow.io.containers import pick, read_objects
 from headrow.io.files import as_path, file_kind, locate
-from headrow.io.markers import dart, flapjack, hapmap, intertek, plink, table, vcf
+from headrow.io.markers import plink, table
 from headrow.io.markers.frame_sheet import FrameSheet
 from headrow.io.markers.sheet import Sheet
 from headrow.io.markers.text_sheet import TextSheet
@@ -29,7 +30,14 @@ class Format(Protocol):
 
 
 # Told by their first rows, in this order. What none of them claims is read as a plain table.
-FORMATS: tuple[Format, ...] = (vcf, hapmap, plink, dart, flapjack, intertek)
+FORMATS: tuple[Format, ...] = (
+    resolve_name("headrow.io.markers.vcf"),
+    resolve_name("headrow.io.markers.hapmap"),
+    resolve_name("headrow.io.markers.plink"),
+    resolve_name("headrow.io.markers.dart"),
+    resolve_name("headrow.io.markers.flapjack"),
+    resolve_name("headrow.io.markers.intertek"),
+)
 # Told by their suffix: they have no header, and come as several files.
 FILE_SETS: dict[str, Callable[[Path, int | None], Markers]] = {
     ".bed": plink.read_bed,

@@ -7,6 +7,7 @@ import numpy as np
 from headrow.arrays import Ints
 from headrow.training.exchange import best_sets
 from headrow.training.pool import Pool
+from headrow.training.strategies.strategy import Strategy
 
 
 def cdmean(pool: Pool, sizes: Sequence[int], _: np.random.Generator) -> list[Ints]:
@@ -18,3 +19,7 @@ def cdmean(pool: Pool, sizes: Sequence[int], _: np.random.Generator) -> list[Int
 def pevmean(pool: Pool, sizes: Sequence[int], _: np.random.Generator) -> list[Ints]:
     """Each target counts by the variance that is explained, so that unusual targets count for more."""
     return best_sets(pool.contrasts.records, pool.contrasts.covariances, sizes, pool.included)
+
+
+CDMEAN = Strategy(cdmean, "to maximise the targets' mean coefficient of determination (CDmean)")
+PEVMEAN = Strategy(pevmean, "to minimise the targets' mean prediction error variance (PEVmean)")

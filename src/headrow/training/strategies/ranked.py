@@ -1,13 +1,16 @@
 """Strategies that put the candidates in one order, and take from the top."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from headrow.arrays import Floats, Ints
 from headrow.training.pool import Pool
+from headrow.training.strategies.strategy import Strategy
 
 Average = Callable[..., Floats]
+DISTANCE = "distance to the targets, each marker weighted by its squared effect"
 
 
 def at_random(pool: Pool, sizes: Sequence[int], rng: np.random.Generator) -> list[Ints]:
@@ -35,3 +38,10 @@ def _lowest(pool: Pool, scores: Floats, sizes: Sequence[int]) -> list[Ints]:
     scores[pool.included] = -np.inf
     order = np.argsort(scores, kind="stable")
     return [order[:size] for size in sizes]
+
+
+RANDOM = Strategy(at_random, "at random")
+KINSHIP_MEAN = Strategy(partial(by_kinship, np.nanmean), "by their mean kinship to the targets")
+KINSHIP_MEDIAN = Strategy(partial(by_kinship, np.nanmedian), "by their median kinship to the targets")
+WEIGHTED_MEAN = Strategy(partial(by_distance, np.nanmean), f"by their mean {DISTANCE}", weighted=True)
+WEIGHTED_MEDIAN = Strategy(partial(by_distance, np.nanmedian), f"by their median {DISTANCE}", weighted=True)

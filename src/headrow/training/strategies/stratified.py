@@ -6,7 +6,8 @@ import numpy as np
 
 from headrow.arrays import Ints
 from headrow.training.pool import Pool
-from headrow.training.strategies.ranked import over_targets
+from headrow.training.strategies.ranked import DISTANCE, over_targets
+from headrow.training.strategies.strategy import Strategy
 
 
 def choose(pool: Pool, sizes: Sequence[int], _: np.random.Generator) -> list[Ints]:
@@ -27,3 +28,6 @@ def largest_remainder(members: Ints, seats: int) -> Ints:
     quotas, remainders = np.divmod(members * seats, max(members.sum(), 1))
     quotas[np.argsort(-remainders, kind="stable")[: seats - quotas.sum()]] += 1
     return quotas
+
+
+STRATEGY = Strategy(choose, f"within Ward clusters, by their mean {DISTANCE}", weighted=True)
