@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from headrow.mixed import henderson
+from headrow.mixed import design
+from headrow.mixed.design import Design
 from headrow.mixed.henderson import Equations
 
 
@@ -48,36 +49,38 @@ class Textbook:
         self.mean_difference_variance = pairs[np.triu_indices(15, 1)].mean()
 
 
-@pytest.mark.parametrize("storage", ["dense", "sparse"])
+@pytest.mark.parametrize("storage", ["dense", "sparse", "sparse with a basis"])
 @pytest.mark.parametrize(
     "variances", [[0.7, 0.2, 1.3], [0, 0.2, 1.3], [1e-14, 0, 2], [0.7, 0.2, 0.9, 1.3], [0.7, 0, 0, 1.3]]
 )
 def test_everything_equals_the_textbook(variances, storage, monkeypatch):
-    if storage == "sparse":
-        monkeypatch.setattr(henderson, "SMALL_CELLS", 0)
-        monkeypatch.setattr(henderson, "CHUNK_CELLS", 100)
-    variances, shrunk, data = np.array(variances, dtype=float), len(variances) == 4, problem(storage == "dense")
-    equations, twin = Equations(*data, shrunk), Textbook(*data, shrunk, variances)
-    found = vars(equations(variances)) | vars(equations.solve(variances))
-    projection = equations.projection(variances)
-    found |= {"diagonal": projection.diagonal, "first_column": projection.times(np.eye(60)[0])}
+    if storage != "dense":
+        monkeypatch.setattr(design, "SMALL_CELLS", 0)
+        monkeypatch.setattr(design, "CHUNK_CELLS", 100)
+    variances, shrunk, data = np.array(variances, dtype=float), len(variances) == 4, problem(storage != "sparse")
+    y, absorbed, fixed, random = data
+    kept = Design.of(absorbed, fixed, [fixed, *random]).keeping([False, True, True])
+    solution, twin = Equations(y, kept, shrunk).solve(variances), Textbook(*data, shrunk, variances)
+    found = {name: getattr(solution, name) for name in ("means", "se", "mean_difference_variance", "residuals")}
+    found |= vars(solution.slope()) | {"diagonal": solution.freedom(), "first_column": solution.project(np.eye(60)[0])}
     for name, expected in vars(twin).items():
         assert_allclose(found[name], expected, rtol=1e-7, atol=1e-8, err_msg=name)
 
 
 @pytest.mark.parametrize("shrunk", [False, True])
 def test_the_fit_is_a_maximum_in_any_units(shrunk):
-    y, *design = problem(with_basis=True)
-    fit = Equations(y, *design, shrunk).fit()
-    score = Textbook(y, *design, shrunk, fit.variances).score
+    y, *terms = problem(with_basis=True)
+    fit = Equations(y, Design.of(*terms), shrunk).fit()
+    score = Textbook(y, *terms, shrunk, fit.variances).score
     assert fit.converged
     assert_allclose(score[~fit.at_zero], 0, atol=1e-3)
     assert (score[fit.at_zero] < 0).all()
-    assert_allclose(Equations(1e9 + 1e4 * y, *design, shrunk).fit().variances, 1e8 * fit.variances, rtol=1e-5)
+    rescaled = Equations(1e9 + 1e4 * y, Design.of(*terms), shrunk).fit()
+    assert_allclose(rescaled.variances, 1e8 * fit.variances, rtol=1e-5)
 
 
 def test_with_no_other_term_the_means_are_plain_means():
-    equations = Equations(np.array([1.0, 3, 4, 8, 5]), np.array([0, 0, 1, 1, 2]), np.zeros(5, dtype=int))
+    equations = Equations(np.array([1.0, 3, 4, 8, 5]), Design.of(np.array([0, 0, 1, 1, 2]), np.zeros(5, int)))
     solution = equations.solve(equations.fit().variances)
     assert_allclose(solution.means, [2, 6, 5])
     assert_allclose(solution.se, np.sqrt([2.5, 2.5, 5]), rtol=1e-6)
@@ -86,4 +89,4 @@ def test_with_no_other_term_the_means_are_plain_means():
 def test_confounded_terms_are_not_identifiable():
     y, absorbed, fixed, (first, second) = problem(with_basis=True)
     terms = [fixed, first, np.arange(60), absorbed // 2, 3.0 * columns(first), second]
-    assert Equations(y, absorbed, fixed, terms).identifiable() == [False, True, False, False, False, True]
+    assert Equations(y, Design.of(absorbed, fixed, terms)).identifiable() == [False, True, False, False, False, True]

@@ -12,237 +12,181 @@ and J the indicator of the random columns:
 Scaling by s, where the textbook adds v / v_k, makes a variance of exactly zero ordinary. One evaluation costs m^3.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from headrow.arrays import Floats, Ints
+from headrow.arrays import Floats, Mask
+from headrow.mixed.design import Design
 from headrow.mixed.inverse import invert
 from headrow.mixed.reml import TOLERANCE, Estimate, Slope, maximise
 
-# A factor (a level for each record, from 0, or -1 for none) or a records x columns basis.
-Term = Ints | Floats
-# Dense or sparse: only the operations that both support are used.
-Matrix = Any
-
-SMALL_CELLS = 200_000
-CHUNK_CELLS = 2_000_000
 SMALLEST_RESIDUAL_SHARE = 1e-8
 
 
-@dataclass(frozen=True)
-class Solution:
-    """means, se: each level of the absorbed factor, averaged over the levels of the fixed factor.
-    mean_difference_variance: the error variance of a difference between two of them, averaged over all pairs.
-    residuals: y less all fitted effects.
-    """
-
-    means: Floats
-    se: Floats
-    mean_difference_variance: float
-    residuals: Floats
-
-
-@dataclass(frozen=True)
-class Projection:
-    """v P, which turns y into its residuals. A residual's variance is v times its entry of the diagonal."""
-
-    times: Callable[[Floats], Floats]
-    diagonal: Floats
-
-
-@dataclass(frozen=True)
-class _Factorised:
-    """d, the diagonal of g or s^2, S, G, and log|V| + log|X'V^-1 X| at v = 1."""
-
-    d: Floats
-    ratios: Floats
-    s: Floats
-    g: Floats
-    logdet: float
-
-
 class Equations:
-    """A `Likelihood`. Variances come in the order: `random`, the absorbed factor if it is `shrunk`, the residual.
+    """Variances come in the order: the random terms, the absorbed factor if it is `shrunk`, the residual.
 
-    `absorbed` and `fixed` use every level from 0 up, and must be connected unless the absorbed factor is shrunk.
-    A `fixed` of zeros is the intercept.
+    The absorbed and the fixed factor must be connected, unless the absorbed one is shrunk.
     """
 
-    def __init__(self, y: Floats, absorbed: Ints, fixed: Ints, random: Sequence[Term] = (), shrunk: bool = False):
-        self.y, self.absorbed, self.shrunk = y, absorbed, shrunk
-        self.sizes = np.bincount(absorbed)
-        self.fixed_levels = int(fixed.max()) + 1
-        terms = [fixed if shrunk else fixed - 1, *random]
-        widths = [width(term) for term in terms]
-        # For each column of W, the variance that it belongs to; -1 for a fixed column.
-        self.owner = np.repeat(np.arange(-1, len(random)), widths)
-        self.membership = (self.owner[:, None] == np.arange(len(random))).astype(float)
-        self.df = len(y) - widths[0] - (0 if shrunk else len(self.sizes))
-        self.w = _side_by_side(terms, widths)
-        self.sum_levels = incidence(absorbed).T.tocsr()
-        self.totals = self.sum_levels @ self.w
-        self.gram = _dense(self.w.T @ self.w)
-        # Most levels have the same size, so most of a weighted product of the totals is known beforehand.
-        self.usual = int(np.argmax(self.sizes == np.bincount(self.sizes).argmax()))
-        self.unusual = np.flatnonzero(self.sizes != self.sizes[self.usual])
-        self.totals_gram = _dense(self.totals.T @ self.totals)
-        self.s_if_fixed = None if shrunk else self.gram - self._weighted_gram(1 / self.sizes)
+    def __init__(self, y: Floats, design: Design, shrunk: bool = False) -> None:
+        self.y, self.design, self.shrunk = y, design, shrunk
+        self.df = len(y) - int(np.sum(design.owner < 0)) - (0 if shrunk else len(design.sizes) - 1)
 
     @cached_property
     def spread(self) -> float:
         """The variance within the levels of the absorbed factor; 0 if there is none to estimate an error from."""
-        within = self._absorb(self.y, 1 / self.sizes)
+        absorbed, sizes = self.design.absorbed, self.design.sizes
+        within = self.y - (np.bincount(absorbed, self.y) / sizes)[absorbed]
         if self.df <= 0 or np.abs(within).max() <= 1e-12 * np.abs(self.y).max():
             return 0.0
-        return float(within @ within) / (len(within) - len(self.sizes))
+        return float(within @ within) / (len(within) - len(sizes))
+
+    @cached_property
+    def s_if_fixed(self) -> Floats:
+        return self.design.gram - self.design.weighted_gram(1 / self.design.sizes)
 
     def fit(self, start: Floats | None = None, tolerance: float = TOLERANCE) -> Estimate:
         """REML. With the absorbed factor fixed, there must be some `spread`."""
-        spread = self.spread or self.y.var()
-        count = self.membership.shape[1] + self.shrunk + 1
-        floor = np.append(np.zeros(count - 1), SMALLEST_RESIDUAL_SHARE * spread)
+        spread, others = self.spread or self.y.var(), self.design.terms + self.shrunk
+        floor = np.append(np.zeros(others), SMALLEST_RESIDUAL_SHARE * spread)
         if start is None:
-            start = spread * np.append(np.full(count - 1, 0.1), 0.7)
+            start = spread * np.append(np.full(others, 0.1), 0.7)
             if self.shrunk:
                 start[-2] = max(self.y.var() - spread, start[-2])
-        return maximise([self], np.maximum(start, floor), floor, tolerance)
+        return maximise([lambda variances: self.solve(variances).slope()], np.maximum(start, floor), floor, tolerance)
 
-    def __call__(self, variances: Floats) -> Slope:
-        residual, at = variances[-1], self._factorise(variances)
-        py = self._residuals(self.y, at) / residual
-        effects = self.w.T @ py
-        working = [self.w @ (effects[:, None] * self.membership)]
-        traces = self._column_traces(at) @ self.membership / residual
-        if self.shrunk:
-            working.append((self.sum_levels @ py)[self.absorbed])
-            kept = 1 - at.d * self.sizes
-            traces = np.append(traces, (self.sizes @ kept - np.vdot(at.g, self._weighted_gram(kept**2))) / residual)
-        # tr(PV) = df and PVP = P give the residual's trace, and a y'Py that is free of cancellation.
-        traces = np.append(traces, (self.df - traces @ variances[:-1]) / residual)
-        work = np.column_stack([*working, py])
-        squares = py @ work
-        # w'Pw as the sum of squares w'PVPw, which rounding cannot make negative when the residual is tiny.
-        left = self._residuals(work, at)
-        roots = [left, np.sqrt(at.ratios * (self.owner >= 0))[:, None] * (self.w.T @ left)]
-        if self.shrunk:
-            roots.append(np.sqrt(variances[-2] / residual) * (self.sum_levels @ left))
-        information = sum(root.T @ root for root in roots) / residual
-        loglik = -(at.logdet + self.df * np.log(residual) + squares @ variances) / 2
-        return Slope(float(loglik), (squares - traces) / 2, information / 2, traces)
-
-    def solve(self, variances: Floats) -> Solution:
-        """The errors of the means have the covariance v (diag(d) + T G T'), T = diag(d) L'W less the average of X."""
-        at = self._factorise(variances)
-        effects = self._effects(self.y, at)
-        average = (self.owner < 0) / self.fixed_levels
-        means = at.d * (self.sum_levels @ (self.y - self.w @ effects)) + average @ effects
-        own = at.d + at.d**2 * _row_forms(self.totals, at.g)
-        errors = own - 2 * at.d * (self.totals @ (at.g @ average)) + average @ at.g @ average
-        summed, levels = self.totals.T @ at.d, len(self.sizes)
-        differences = 2 * (own.sum() - (at.d.sum() + summed @ at.g @ summed) / levels) / max(levels - 1, 1)
-        residuals = self._residuals(self.y, at)
-        return Solution(means, np.sqrt(variances[-1] * errors), variances[-1] * differences, residuals)
-
-    def projection(self, variances: Floats) -> Projection:
-        at = self._factorise(variances)
-        d = at.d[self.absorbed]
-        leverages = d + _row_forms(self.w - _scale_rows(self.totals[self.absorbed], d), at.g)
-        return Projection(lambda values: self._residuals(values, at), 1 - leverages)
+    def solve(self, variances: Floats) -> "Solution":
+        return Solution(self, variances)
 
     def identifiable(self) -> list[bool]:
         """Whether each random term's variance can be told from the residual's and from those of the terms before it.
 
-        With M the projection off the fixed effects, its M Z Z'M must not be a combination of theirs. The inner
-        products of those matrices are sums of squares over the blocks of W'MW.
+        The absorbed factor is fixed. With M the projection off the fixed effects, a term's M Z Z'M must not be a
+        combination of the others'. The inner products of those matrices are sums of squares over the blocks of W'MW.
         """
-        fixed, count = self.owner < 0, self.membership.shape[1]
-        at = self._factorise(np.append(np.zeros(count + self.shrunk), 1.0))
-        left = at.s - at.s[:, fixed] @ at.g[np.ix_(fixed, fixed)] @ at.s[fixed]
-        traces = left.diagonal() @ self.membership
-        products = self.membership.T @ left**2 @ self.membership
-        rounding = 1e-9 * products.diagonal() + 1e-18 * (self.gram.diagonal() @ self.membership) ** 2
+        s, membership = self.s_if_fixed, self.design.membership
+        fixed = np.flatnonzero(self.design.owner < 0)[1:]
+        left = s - s[:, fixed] @ invert(s[np.ix_(fixed, fixed)])[0] @ s[fixed]
+        traces = left.diagonal() @ membership
+        products = membership.T @ left**2 @ membership
+        rounding = 1e-9 * products.diagonal() + 1e-18 * (self.design.gram.diagonal() @ membership) ** 2
         products -= np.outer(traces, traces) / max(self.df, 1)
         distinct = []
-        for k in range(count):
+        for k in range(self.design.terms):
             distinct.append(bool(products[k, k] > rounding[k]))
             if distinct[-1]:
                 products -= np.outer(products[k], products[k]) / products[k, k]
         return distinct
 
-    def _factorise(self, variances: Floats) -> _Factorised:
-        ratios = np.append(variances[:-1] / variances[-1], 1.0)
-        if self.s_if_fixed is None:
-            inflation = 1 + ratios[-2] * self.sizes
-            d = ratios[-2] / inflation
-            s = self.gram - self._weighted_gram(d)
+
+class Solution:
+    """The equations, factorised at some variances.
+
+    d, g: as above. ratios: s^2. logdet: log|V| + log|X'V^-1 X| at v = 1. traces: the diagonal of v W'PW.
+    residuals: y less all fitted effects.
+    """
+
+    def __init__(self, equations: Equations, variances: Floats) -> None:
+        self.equations, self.design, self.variances = equations, equations.design, variances
+        design, ratios = self.design, np.append(variances[:-1] / variances[-1], 1.0)
+        self.ratios = ratios[design.owner]
+        if equations.shrunk:
+            inflation = 1 + ratios[-2] * design.sizes
+            self.d = ratios[-2] / inflation
+            s = design.gram - design.weighted_gram(self.d)
         else:
-            inflation, d, s = self.sizes, 1 / self.sizes, self.s_if_fixed
-        ratios = ratios[self.owner]
-        scale = np.sqrt(ratios)
-        c = scale[:, None] * s * scale
-        c[np.diag_indices_from(c)] += self.owner >= 0
-        g, logdet = invert(c)
-        g *= scale[:, None]
-        g *= scale
-        return _Factorised(d, ratios, s, g, logdet + float(np.log(inflation).sum()))
+            inflation, self.d, s = design.sizes, 1 / design.sizes, equations.s_if_fixed
+            self.ratios[0] = 0  # The absorbed levels stand for the first fixed one.
+        self.g, self.traces, logdet = _factorise(s, self.ratios, design.owner >= 0)
+        self.logdet = logdet + float(np.log(inflation).sum())
+        self.effects = self._effects(equations.y)
+        self.residuals = self._absorb(equations.y - design.w @ self.effects)
 
-    def _column_traces(self, at: _Factorised) -> Floats:
-        """The diagonal of v W'PW = S - SGS. For a random column with a variance, it is that of GS / s^2."""
-        zero = at.ratios == 0
-        traces: Floats = np.einsum("ij,ij->i", at.g, at.s) / np.where(zero, 1, at.ratios)
-        traces[zero] = at.s.diagonal()[zero] - _row_forms(at.s[zero], at.g)
-        return traces
+    def slope(self) -> Slope:
+        design, variances, df, shrunk = self.design, self.variances, self.equations.df, self.equations.shrunk
+        residual = variances[-1]
+        py = self.residuals / residual
+        working = [design.w @ (design.w.sums(py)[:, None] * design.membership)]
+        traces = self.traces @ design.membership / residual
+        if shrunk:
+            working.append((design.sum_levels @ py)[design.absorbed])
+            kept = 1 - self.d * design.sizes
+            traces = np.append(
+                traces, (design.sizes @ kept - np.vdot(self.g, design.weighted_gram(kept**2))) / residual
+            )
+        # tr(PV) = df and PVP = P give the residual's trace, and a y'Py that is free of cancellation.
+        traces = np.append(traces, (df - traces @ variances[:-1]) / residual)
+        work = np.column_stack([*working, py])
+        squares = py @ work
+        # w'Pw as the sum of squares w'PVPw, which rounding cannot make negative when the residual is tiny.
+        left = self.project(work)
+        roots = [left, np.sqrt(self.ratios * (design.owner >= 0))[:, None] * design.w.sums(left)]
+        if shrunk:
+            roots.append(np.sqrt(variances[-2] / residual) * (design.sum_levels @ left))
+        information = sum(root.T @ root for root in roots) / residual
+        loglik = -(self.logdet + df * np.log(residual) + squares @ variances) / 2
+        return Slope(float(loglik), (squares - traces) / 2, information / 2, traces)
 
-    def _weighted_gram(self, weights: Floats) -> Floats:
-        """W'L diag(weights) L'W, for weights that depend on the size of a level alone."""
-        usual, rest = weights[self.usual], self.totals[self.unusual]
-        return float(usual) * self.totals_gram + _dense(rest.T @ _scale_rows(rest, weights[self.unusual] - usual))
+    @cached_property
+    def means(self) -> Floats:
+        """Each level of the absorbed factor, averaged over the levels of the fixed factor."""
+        sums = self.design.sum_levels @ self.equations.y - self.design.totals @ self.effects
+        return np.asarray(self.d * sums + self._average @ self.effects)
 
-    def _absorb(self, values: Floats, d: Floats) -> Floats:
-        return np.asarray(values - (d * (self.sum_levels @ values).T).T[self.absorbed])
+    @cached_property
+    def se(self) -> Floats:
+        """The errors of the means have the covariance v (diag(d) + T G T'), T = diag(d) L'W less the average of X."""
+        shared = self.g @ self._average
+        own = self.d + self.d**2 * self.design.totals.forms(self.g)
+        errors = own - 2 * self.d * (self.design.totals @ shared) + self._average @ shared
+        return np.asarray(np.sqrt(self.variances[-1] * errors))
 
-    def _effects(self, values: Floats, at: _Factorised) -> Floats:
-        return np.asarray(at.g @ (self.w.T @ self._absorb(values, at.d)))
+    @property
+    def mean_difference_variance(self) -> float:
+        """The error variance of a difference between two of the means, averaged over all pairs."""
+        summed, levels = self.design.totals.sums(self.d), len(self.d)
+        trace = self.d.sum() + np.vdot(self.g, self.design.weighted_gram(self.d**2))
+        total = self.d.sum() + summed @ self.g @ summed
+        return float(2 * self.variances[-1] * (trace - total / levels) / max(levels - 1, 1))
 
-    def _residuals(self, values: Floats, at: _Factorised) -> Floats:
-        return self._absorb(values - self.w @ self._effects(values, at), at.d)
+    def project(self, values: Floats) -> Floats:
+        """v P times `values`: their residuals."""
+        return self._absorb(values - self.design.w @ self._effects(values))
 
+    def freedom(self) -> Floats:
+        """The diagonal of v P, which is 1 less each record's leverage. A residual's variance is v times that."""
+        return 1 - self.d[self.design.absorbed] - self.design.absorbed_w(self.d).forms(self.g)
 
-def width(term: Term) -> int:
-    return int(term.max()) + 1 if term.ndim == 1 else int(term.shape[1])
+    @property
+    def _average(self) -> Floats:
+        fixed = self.design.owner < 0
+        return np.asarray(fixed / fixed.sum())
 
+    def _absorb(self, values: Floats) -> Floats:
+        return np.asarray(values - (self.d * (self.design.sum_levels @ values).T).T[self.design.absorbed])
 
-def incidence(levels: Term) -> Matrix:
-    """A sparse records x levels matrix of ones."""
-    present = levels >= 0
-    starts = np.append(0, np.cumsum(present))
-    return sparse.csr_array((np.ones(starts[-1]), levels[present], starts), shape=(len(levels), width(levels)))
-
-
-def _side_by_side(terms: Sequence[Term], widths: Sequence[int]) -> Matrix:
-    if len(terms[0]) * sum(widths) > SMALL_CELLS and all(term.ndim == 1 for term in terms):
-        return sparse.hstack([incidence(term) for term in terms], format="csr")
-    blocks = [term if term.ndim == 2 else term[:, None] == np.arange(n) for term, n in zip(terms, widths, strict=True)]
-    return np.hstack(blocks, dtype=float)
-
-
-def _dense(matrix: Matrix) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-
-
-def _scale_rows(matrix: Matrix, weights: Floats) -> Matrix:
-    return (sparse.diags_array(weights) @ matrix) if sparse.issparse(matrix) else weights[:, None] * matrix
+    def _effects(self, values: Floats) -> Floats:
+        return np.asarray(self.g @ self.design.w.sums(self._absorb(values)))
 
 
-def _row_forms(rows: Matrix, middle: Floats) -> Floats:
-    """The diagonal of rows @ middle @ rows', a few rows at a time."""
-    forms, step = np.empty(rows.shape[0]), CHUNK_CELLS // (len(middle) + 1)
-    for first in range(0, len(forms), step):
-        chunk = rows[first : first + step]
-        forms[first : first + step] = np.einsum("ij,ij->i", chunk @ middle, _dense(chunk))
-    return forms
+def _factorise(s: Floats, ratios: Floats, random: Mask) -> tuple[Floats, Floats, float]:
+    """G, the diagonal of S - SGS, and log|C|. The columns whose ratio is zero are left out of C."""
+    active = ratios > 0
+    scale, columns = np.sqrt(ratios[active]), s.compress(active, axis=1)
+    inner, outer = columns[active], columns[~active]
+    c = scale[:, None] * inner
+    c *= scale
+    c.flat[:: len(c) + 1] += random[active]
+    g, logdet = invert(c)
+    g *= scale[:, None]
+    g *= scale
+    traces = s.diagonal().copy()
+    traces[active] = np.einsum("ij,ij->i", g, inner) / ratios[active]  # For a random column, S - SGS = GS / s^2.
+    if active.all():
+        return g, traces, logdet
+    traces[~active] -= np.einsum("ij,ij->i", outer @ g, outer)
+    whole = np.zeros_like(s)
+    whole[np.ix_(active, active)] = g
+    return whole, traces, logdet

@@ -38,9 +38,10 @@ def line_means(records: Records, lines: int) -> LineMeans:
     _, line = np.unique(records.line, return_inverse=True)
     _, level = np.unique(records.level, return_inverse=True)
     if len(records) > line.max() + level.max() + 1 and records.fittable:
-        from headrow.mixed.henderson import Equations  # It imports scipy.sparse, which most commands can spare.
+        from headrow.mixed.design import Design  # It imports scipy.sparse, which most commands can spare.
+        from headrow.mixed.henderson import Equations
 
-        equations = Equations(records.deviations, line, level, shrunk=True)
+        equations = Equations(records.deviations, Design.of(line, level), shrunk=True)
         estimate = equations.fit()
         solution = equations.solve(estimate.variances)
         shift = records.deviations - solution.residuals - solution.means[line]

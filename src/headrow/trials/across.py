@@ -6,12 +6,15 @@ import pandas as pd
 from headrow import journal
 from headrow.arrays import Floats, Ints
 from headrow.errors import some
+from headrow.mixed.design import Design
 from headrow.mixed.henderson import Equations
-from headrow.trials.links import levels, linked_sets, shared_lines
-from headrow.trials.mega_environments import correlations, mega_environments
+from headrow.mixed.overlap import correlations
+from headrow.trials.links import levels, linked_sets
+from headrow.trials.mega_environments import mega_environments
 from headrow.trials.model import MOST_EFFECTS
 
 FIRM_LINK = 5
+FEWEST_FOR_CORRELATION = 10
 
 Tables = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]
 
@@ -33,8 +36,9 @@ def across_environments(blues: pd.DataFrame, lower_is_better: frozenset[str], me
 
 def _one_trait(blues: pd.DataFrame, trait: str, lower_is_better: bool, mega_correlation: float) -> Tables:
     (line, lines), (env, envs) = pd.factorize(blues["line"], sort=True), pd.factorize(blues["env"], sort=True)
-    y, shared = blues["value"].to_numpy(), shared_lines(line, env)
-    sizes = np.bincount(env)
+    y, sizes = blues["value"].to_numpy(), np.bincount(env)
+    r, shared = correlations(y, line, env, len(envs))
+    r[shared < FEWEST_FOR_CORRELATION] = np.nan
     sets = _largest_first(linked_sets(shared), sizes)
 
     values, errors, line_sets = np.empty(len(lines)), np.empty(len(lines)), np.empty(len(lines), dtype=int)
@@ -49,7 +53,6 @@ def _one_trait(blues: pd.DataFrame, trait: str, lower_is_better: bool, mega_corr
     means.insert(2, "rank", ranks.astype(int))
     means = means.assign(environments=np.bincount(line)).sort_values(["comparable_set", "rank"], kind="stable")
 
-    r = correlations(y, line, env, shared)
     first, second = np.nonzero(np.triu(~np.isnan(r), 1))
     pairs = {"trait": trait, "env": envs[first], "other_env": envs[second]}
     pairs |= {"lines": shared[first, second].astype(int), "correlation": r[first, second]}
@@ -65,11 +68,12 @@ def _means(y: Floats, se: Floats, line: Ints, env: Ints, trial: Ints) -> tuple[F
     if not env.any():
         return y[np.argsort(line)], se[np.argsort(line)]
     trial = levels(np.append(trial, -1))[:-1] - 1
-    equations = Equations(y, line, env, [trial] if 0 < trial.max() < MOST_EFFECTS else [])
-    if not all(estimable := equations.identifiable()):
-        equations, estimable = Equations(y, line, env), []
+    design = Design.of(line, env, [trial] if 0 < trial.max() < MOST_EFFECTS else [])
+    if design.terms:
+        design = design.keeping(Equations(y, design).identifiable())
+    equations = Equations(y, design)
     if not equations.spread:
-        means = equations.solve(np.append(np.zeros(len(estimable)), 1.0)).means
+        means = equations.solve(np.append(np.zeros(design.terms), 1.0)).means
         return means, np.full(len(means), np.nan)
     solution = equations.solve(equations.fit().variances)
     return solution.means, solution.se

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from headrow.arrays import Floats, Ints
+from headrow.mixed.design import Design
 from headrow.mixed.henderson import Equations
+from headrow.mixed.overlap import shared_lines
 from headrow.trials.layout import Layout
-from headrow.trials.links import levels, linked_sets, shared_lines
+from headrow.trials.links import levels, linked_sets
 from headrow.trials.model import fit_trial
 from headrow.trials.outliers import Outlier, discordant_plots, lone_extremes
 
@@ -58,7 +60,8 @@ def _comparable_sets(layout: Layout, y: Floats) -> list[Ints]:
     linked, sets = linked_sets(shared_lines(levels(layout.line[measured]), trial))[trial], []
     for plots in (measured[linked == number] for number in range(linked.max() + 1)):
         trials = levels(layout.trial[plots])
-        if Equations(y[plots], levels(layout.line[plots]), np.zeros_like(trials), [trials]).identifiable()[0]:
+        design = Design.of(levels(layout.line[plots]), np.zeros_like(trials), [trials])
+        if Equations(y[plots], design).identifiable()[0]:
             sets.append(plots)
         else:
             sets += [plots[trials == number] for number in range(trials.max() + 1)]
@@ -74,8 +77,8 @@ def _analyse_set(layout: Layout, y: Floats, plots: Ints, spatial: str) -> Analys
         return _plot_means(plots, lines, line, y, "The model's equations could not be solved")
     if fit is None:
         return _plot_means(plots, lines, line, y, _why_no_error(line, y))
-    solution = fit.equations.solve(fit.variances)
-    outliers = discordant_plots(fit.equations, fit.variances, solution) + lone_extremes(line, solution.means)
+    solution = fit.solution
+    outliers = discordant_plots(solution) + lone_extremes(line, solution.means)
     analysis = Analysis(
         plots=plots,
         lines=lines,
@@ -88,10 +91,10 @@ def _analyse_set(layout: Layout, y: Floats, plots: Ints, spatial: str) -> Analys
         spatial=fit.spatial,
         formula=fit.formula,
         heritability=fit.heritability,
-        error_variance=float(fit.variances[-1]),
+        error_variance=float(solution.variances[-1]),
         aic=fit.aic,
     )
-    if analysis.error_variance > EXACT_FIT * fit.equations.spread:
+    if analysis.error_variance > EXACT_FIT * solution.equations.spread:
         return analysis
     remarks = (*layout.remarks, "The model fits every plot exactly, so the error cannot be estimated and se is blank.")
     blank = np.full(len(lines), np.nan)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.henderson import incidence
 
 
 def levels(*columns: NDArray[Any]) -> Ints:
@@ -16,12 +15,6 @@ def levels(*columns: NDArray[Any]) -> Ints:
         names, own = np.unique(column, return_inverse=True)
         codes = np.unique(codes * len(names) + own, return_inverse=True)[1] if index else own
     return codes
-
-
-def shared_lines(line: Ints, group: Ints) -> Floats:
-    """Groups x groups: the number of lines that each pair has in common."""
-    grown = (incidence(line).T @ incidence(group)).sign()
-    return np.asarray((grown.T @ grown).toarray())
 
 
 def linked_sets(shared: Floats, at_least: int = 1) -> Ints:

@@ -8,9 +8,11 @@ import numpy as np
 from headrow import parallel
 from headrow.arrays import Floats, Ints
 from headrow.data.limits import require_memory
-from headrow.mixed.henderson import Equations, Term, width
+from headrow.mixed.design import Design, Term, width
+from headrow.mixed.henderson import Equations, Solution
+from headrow.mixed.overlap import shared_lines
 from headrow.trials.layout import Layout, are_even
-from headrow.trials.links import levels, linked_sets, shared_lines
+from headrow.trials.links import levels, linked_sets
 from headrow.trials.surface import surface_terms
 
 # From the simplest up: each model has the terms of the one before it.
@@ -26,12 +28,11 @@ Terms = dict[str, Term]
 
 @dataclass(frozen=True)
 class Fit:
-    """`equations` have lines fixed. `formula` is in lme4's notation, and `aic` has each model that was tried."""
+    """`solution` has lines fixed. `formula` is in lme4's notation, and `aic` has each model that was tried."""
 
     spatial: str
     formula: str
-    equations: Equations
-    variances: Floats
+    solution: Solution
     heritability: float
     aic: dict[str, float]
     remarks: tuple[str, ...]
@@ -44,60 +45,66 @@ def fit_trial(layout: Layout, y: Floats, spatial: str) -> Fit | None:
     evidence. For the same reason a spline's many variances are kept from that fit.
     """
     line, fixed, remarks = levels(layout.line), _fixed_replicates(layout), list[str]()
-    if not Equations(y, line, fixed).spread:
+    if not Equations(y, Design.of(line, fixed)).spread:
         return None
     if np.ptp(layout.trial) and linked_sets(shared_lines(line, levels(layout.trial)), at_least=2).any():
         remarks.append("A single line links some of the trials, so differences between their lines rest on it.")
-    candidates = _candidates(layout, y, fixed, spatial, remarks)
-    shrunk = {name: Equations(y, line, fixed, list(terms.values()), shrunk=True) for name, terms in candidates.items()}
+    candidates = _candidates(layout, y, line, fixed, spatial, remarks)
+    shrunk = {name: Equations(y, design, shrunk=True) for name, (_, design) in candidates.items()}
     rough = {name: equations.fit(tolerance=ROUGH) for name, equations in shrunk.items()}
     aic = {name: 2 * len(estimate.variances) - 2 * estimate.loglik for name, estimate in rough.items()}
     best = min(aic, key=aic.__getitem__)
     estimate = shrunk[best].fit(rough[best].variances, FAIR)
     heritability = _cullis(shrunk[best], estimate.variances)
-    del shrunk
-    equations = Equations(y, line, fixed, list(candidates[best].values()))
-    variances = np.delete(estimate.variances, -2)
+    factors, design = candidates[best]
+    equations, variances = Equations(y, design), np.delete(estimate.variances, -2)
     if best != "spline":
         estimate = equations.fit(variances, PRECISE)
         variances = estimate.variances
     if not estimate.converged:
         remarks.append("The variances did not converge, so the standard errors are approximate.")
-    factors = [f"(1|{name})" for name, term in candidates[best].items() if term.ndim == 1]
     formula = " + ".join(["line", *["rep"] * bool(fixed.any()), *factors, *["spline"] * (best == "spline")])
-    return Fit(best, formula, equations, variances, heritability, aic, tuple(remarks))
+    return Fit(best, formula, equations.solve(variances), heritability, aic, tuple(remarks))
 
 
 def _cullis(shrunk: Equations, variances: Floats) -> float:
     """Cullis et al. (2006): 1 - the mean error variance of a difference between lines / (2 x their variance)."""
-    if len(shrunk.sizes) < 2:
+    if len(shrunk.design.sizes) < 2:
         return np.nan
     if not variances[-2]:
         return 0.0
     return float(max(0.0, 1 - shrunk.solve(variances).mean_difference_variance / (2 * variances[-2])))
 
 
-def _candidates(layout: Layout, y: Floats, fixed: Ints, spatial: str, remarks: list[str]) -> dict[str, Terms]:
-    """The models to compare, less the terms that the repeated lines cannot tell apart."""
+def _candidates(
+    layout: Layout, y: Floats, line: Ints, fixed: Ints, spatial: str, remarks: list[str]
+) -> dict[str, tuple[list[str], Design]]:
+    """The random factors and the design of each model to compare, less the terms that the plots cannot tell apart."""
     models = _models(layout, "spline" if spatial == "auto" else spatial, remarks)
     fullest = list(models.values())[-1]
     parallel.expect_matrices(sum(map(width, fullest.values())))
-    estimable = set(compress(fullest, Equations(y, levels(layout.line), fixed, list(fullest.values())).identifiable()))
+    design = Design.of(line, fixed, list(fullest.values()))
+    estimable = set(compress(fullest, Equations(y, design).identifiable()))
     if lost := _lost(models["none"], estimable, fixed):
         remarks.append(
             f"Too few lines are repeated across the levels of {lost} to show its effects, so it was left out."
         )
-    candidates: dict[str, Terms] = {}
+    distinct: dict[str, list[str]] = {}
     for name, terms in models.items():
-        terms = {label: term for label, term in terms.items() if label in estimable}
-        if all(len(terms) > len(simpler) for simpler in candidates.values()):
-            candidates[name] = terms
-    if spatial == "auto":
-        return candidates
-    name, terms = candidates.popitem()
-    if name != spatial:
-        remarks.append(f"The plots' rows and columns do not support --spatial {spatial}, so it is {name}.")
-    return {name: terms}
+        if (labels := [label for label in terms if label in estimable]) not in distinct.values():
+            distinct[name] = labels
+    if spatial != "auto":
+        name, labels = distinct.popitem()
+        distinct = {name: labels}
+        if name != spatial:
+            remarks.append(f"The plots' rows and columns do not support --spatial {spatial}, so it is {name}.")
+    return {
+        name: (
+            [f"(1|{label})" for label in labels if fullest[label].ndim == 1],
+            design.keeping([label in labels for label in fullest]),
+        )
+        for name, labels in distinct.items()
+    }
 
 
 def _lost(nested: Terms, estimable: set[str], fixed: Ints) -> str:
@@ -127,7 +134,7 @@ def _models(layout: Layout, up_to: str, remarks: list[str]) -> dict[str, Terms]:
     effects = sum(map(width, terms.values()))
     require_memory(56 * effects**2, f"An environment with {effects:,} trials and blocks", "Split it with --env.")
     models = {"none": terms}
-    if up_to == "none" or not layout.placed.any():
+    if up_to == "none" or not (layout.row[layout.placed].any() or layout.col[layout.placed].any()):
         return models
     within = trial + ("rep:" if layout.field_is == "rep" else "")
     terms = terms | {f"{within}row": _strips(layout, layout.row), f"{within}col": _strips(layout, layout.col)}

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.henderson import Equations, Solution
+from headrow.mixed.henderson import Solution
 
 # The chance that a test lists any plot of a trial whose errors are normal.
 FALSE_ALARM = 0.05
@@ -26,14 +26,14 @@ class Outlier:
     alone: bool = False
 
 
-def discordant_plots(equations: Equations, variances: Floats, solution: Solution) -> list[Outlier]:
+def discordant_plots(solution: Solution) -> list[Outlier]:
     """The largest studentised residual is tested, its plot set aside, and so on, at the fitted variance ratios.
 
     Setting plot i aside takes the projection P to P - P[:, i] P[i] / P[i, i], so one gross error neither hides the
     others nor incriminates its line's other plots.
     """
-    projection, line = equations.projection(variances), equations.absorbed
-    residuals, free = solution.residuals.copy(), projection.diagonal.copy()
+    equations, line = solution.equations, solution.design.absorbed
+    residuals, free = solution.residuals.copy(), solution.freedom()
     squares = float((equations.y - equations.y.mean()) @ residuals)
     extremity = np.abs(solution.means[line] + residuals - np.median(solution.means))
     rounding, removed, found = 1e-9 * squares, list[Floats](), list[Outlier]()
@@ -46,7 +46,7 @@ def discordant_plots(equations: Equations, variances: Floats, solution: Solution
             break
         excess = float(residuals[plot] / free[plot])
         found.append(Outlier(plot, excess, float(np.copysign(z, excess))))
-        column = projection.times((np.arange(len(line)) == plot).astype(float))
+        column = solution.project((np.arange(len(line)) == plot).astype(float))
         column -= sum(earlier * earlier[plot] for earlier in removed)
         removed.append(column / np.sqrt(free[plot]))
         squares -= excess * residuals[plot]
