@@ -9,7 +9,8 @@ from marker_files import WRITERS, assert_same_calls, panel, text, write
 from headrow import journal
 from headrow.errors import InputError
 from headrow.genetics.genotypes import learn_genotypes
-from headrow.io.markers import read_markers, recognise, text_sheet
+from headrow.io.kinds import contents
+from headrow.io.markers import read_markers
 
 VCF = "##fileformat=VCFv4.3\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b c\n"
 
@@ -30,9 +31,9 @@ def vcf(*records):
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("block", [2**18, 100])
 def test_each_format_gives_the_panel(tmp_path, monkeypatch, name, block):
-    monkeypatch.setattr(text_sheet, "BLOCK_SIZE", block)
+    monkeypatch.setattr("headrow.io.sheets.text.BLOCK_SIZE", block)
     path = write(panel(), tmp_path, name)
-    assert recognise(path)
+    assert next(contents(path))[0] == "markers"
     assert_same_calls(found := read_markers([path]), panel())
     assert found.calls.dtype == np.int8
 

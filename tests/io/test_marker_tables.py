@@ -8,7 +8,8 @@ from marker_files import assert_same_calls, by_line, coded, panel, table, text
 
 from headrow import journal
 from headrow.errors import InputError
-from headrow.io.markers import read_markers, recognise
+from headrow.io.markers import holds_markers, read_markers
+from headrow.io.sheets.frame import FrameSheet
 
 PANEL = replace(panel(), lines=pd.Index(["NA", "1.1", "1.10", "007", "7", "Añil×2", *(f"P {n}" for n in range(24))]))
 CLEAN = table(PANEL)
@@ -173,6 +174,8 @@ def test_refusals_name_the_file_and_the_place(read, content, message):
 
 def test_other_kinds_of_table_are_not_recognised():
     rng, lines = np.random.default_rng(0), [f"v{number}" for number in range(60)]
-    assert recognise(FRAME)
-    assert not recognise(pd.DataFrame(rng.uniform(0, 1, (60, 60)), lines, lines))
-    assert not recognise(pd.DataFrame(rng.uniform(2, 7, (60, 9)), lines, list("abcdefghi")))
+    assert holds_markers(FrameSheet(FRAME, "the frame"))
+    assert not holds_markers(FrameSheet(pd.DataFrame(rng.uniform(0, 1, (60, 60)), lines, lines), "the frame"))
+    assert not holds_markers(
+        FrameSheet(pd.DataFrame(rng.uniform(2, 7, (60, 9)), lines, list("abcdefghi")), "the frame")
+    )

@@ -45,18 +45,19 @@ _ROLES = {
     for place, ending in enumerate(_ENDINGS[:1] if role in _UNNUMBERED else _ENDINGS)
 } | {"entryname": ("line", (2, 0, 0))}
 _BOOKKEEPING_WORDS = {"id", "code", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description"}
+_PUNCTUATION = re.compile(r"[\W_]+")
 
 
 def key(column: str) -> str:
     """'Plot No.' -> 'plotno'."""
-    return re.sub(r"[\W_]+", "", column.casefold())
+    return _PUNCTUATION.sub("", column.casefold())
 
 
 def role_of(column: str) -> str | None:
     """The role that a column's name announces. None for any other name, which may be a trait's."""
     if key(column) in _ROLES:
         return _ROLES[key(column)][0]
-    words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold().strip())
+    words = _PUNCTUATION.split(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold().strip())
     describes_line = len(words) == 2 and words[0] in ("gen", "is", "entry")
     return "other" if words[-1] in _BOOKKEEPING_WORDS or describes_line or is_unnamed(column) else None
 
@@ -68,7 +69,7 @@ def is_unnamed(column: str) -> bool:
 
 def usual(columns: Iterable[str], role: str) -> list[str]:
     """The columns with a usual name for `role`, the likeliest first."""
-    known = {column: _ROLES[key(column)] for column in columns if key(column) in _ROLES}
+    known = {column: found for column in columns if (found := _ROLES.get(key(column)))}
     return sorted((column for column in known if known[column][0] == role), key=known.__getitem__)
 
 

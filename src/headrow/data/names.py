@@ -10,6 +10,9 @@ import pandas as pd
 from headrow import journal
 from headrow.errors import count, some
 
+_DOTTED_BY_R = re.compile(r"[^\w.]")
+_PREFIXED_BY_R = re.compile(r"^x(?=[\d_.])")
+
 
 def match(names: Iterable[str], reference: Iterable[str]) -> dict[str, str]:
     """For each name that is not in `reference`, the only one there that differs in case, spaces or R's mangling."""
@@ -23,11 +26,11 @@ def match(names: Iterable[str], reference: Iterable[str]) -> dict[str, str]:
     claimed = {*given, *pairs.values()}
     theirs = _grouped((name for name in known if name not in claimed), _dotted)
     ours = _grouped((name for name in unmatched if _folded(name) not in alike), _dotted) if theirs else {}
-    everything = _grouped(known, _dotted) if ours else {}
-    for dotted, (name, *rivals) in ours.items():
-        if not rivals and dotted in theirs and len(everything[dotted]) == 1:
-            (other,) = theirs[dotted]
-            if is_mangled(name, other) or is_mangled(other, name):
+    if shared := [dotted for dotted in ours if dotted in theirs]:
+        everything = _grouped(known, _dotted)
+        for dotted in shared:
+            name, other, *rivals = *ours[dotted], *everything[dotted]
+            if not rivals and (is_mangled(name, other) or is_mangled(other, name)):
                 pairs[name] = other
     return pairs
 
@@ -45,7 +48,7 @@ def reconcile(names: Iterable[str], reference: Iterable[str], what: str, source:
 
 def is_mangled(name: str, original: str) -> bool:
     """Whether R's make.names, or part of it, turns `original` into `name`: 775 to X775, A-1 to A.1."""
-    dotted = re.sub(r"[^\w.]", ".", original).casefold()
+    dotted = _DOTTED_BY_R.sub(".", original).casefold()
     return _folded(name) != _folded(original) and name.casefold() in (dotted, f"x{dotted}")
 
 
@@ -87,7 +90,7 @@ def _folded(name: str) -> str:
 
 
 def _dotted(name: str) -> str:
-    return re.sub(r"^x(?=[\d_.])", "", re.sub(r"[^\w.]", ".", name).casefold())
+    return _PREFIXED_BY_R.sub("", _DOTTED_BY_R.sub(".", name).casefold())
 
 
 def _bare(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def split_cells(data: bytes, layout: Layout, source: str) -> tuple[NDArray[Any],
     numbers, number = [], layout.row
     try:
         for row in reader:
-            if "".join(row).strip(INVISIBLE) and not (rows and row[0].startswith("# ")):
+            if row and (row[0].strip(INVISIBLE) or "".join(row).strip(INVISIBLE)) and not (rows and row[0][:2] == "# "):
                 rows.append(row)
                 numbers.append(number)
             number = layout.row + reader.line_num
@@ -54,7 +55,7 @@ def _rectangle(rows: list[list[str]], numbers: list[int], source: str, separator
                     "quotes), or export the file again if it is truncated."
                 )
         rows = [row[:width] for row in rows]
-    return np.array(rows, dtype=object)
+    return np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
 
 
 def _has_row_names(rows: list[list[str]], separator: str) -> bool:

@@ -2,7 +2,6 @@
 
 import bz2
 import codecs
-import gzip
 import lzma
 import zipfile
 import zlib
@@ -12,11 +11,15 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Literal, cast
 
+from isal import igzip
+from isal.igzip_lib import IsalError
+
 from headrow import journal
 from headrow.errors import InputError, count
 
 MAX_BYTES = 4 * 2**30
-_COMPRESSED = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_COMPRESSED = {b"\x1f\x8b": igzip, b"BZh": bz2, b"\xfd7zXZ": lzma}  # igzip is three times as fast as gzip.
+_DAMAGE = (EOFError, OSError, zlib.error, IsalError, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -61,7 +64,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                 yield stream
     except PermissionError as error:
         raise InputError(f"{path} cannot be read. Close it in other programs, and check its permissions.") from error
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
+    except _DAMAGE as error:  # type: ignore[misc]  # The stubs of isal declare its error as an instance.
         raise InputError(f"{path} is truncated or damaged ({error}). Copy or export it again.") from error
 
 

@@ -9,36 +9,33 @@ from headrow.data.names import match
 from headrow.errors import InputError
 from headrow.io import Source, markers
 from headrow.io.environments import holds_environments
-from headrow.io.files import file_kind, locate
+from headrow.io.files import locate
 from headrow.io.lines import holds_synonyms
-from headrow.io.markers.text_sheet import TextSheet
 from headrow.io.numbers import is_number
 from headrow.io.pedigree import holds_pedigree
 from headrow.io.reshape import from_tassel
-from headrow.io.table import read_table, read_tables
+from headrow.io.sheets import open_sheets
+from headrow.io.sheets.sheet import Sheet
+from headrow.io.table import read_table
 from headrow.io.traits import measured_columns
 
 
 def contents(source: Source) -> Iterator[tuple[str, Source]]:
     """Each kind of input in a source, with the sheet or R object that holds it."""
-    if isinstance(source, pd.DataFrame):
-        head = read_table(source.iloc[:3], "given")
-        yield from ((kind, source) for kind in _kinds(source, [head.header, *head.cells]))
-    elif markers.file_set(source):
+    if markers.file_set(source):
         yield "markers", source
-    elif locate(source)[0].suffix == ".map":
+    elif not isinstance(source, pd.DataFrame) and locate(source)[0].suffix == ".map":
         yield "map", source
-    elif file_kind((located := locate(source))[0]) == "text":
-        yield from ((kind, source) for kind in _kinds(source, TextSheet(located[0]).head))
     else:
-        for table in [read_table(source, "given")] if located[1] else read_tables(located[0]).values():
-            yield from ((kind, table.source) for kind in _kinds(table.source, [table.header, *table.cells[:3]]))
+        for sheet in open_sheets(source):
+            part = source if isinstance(source, pd.DataFrame) else sheet.source
+            yield from ((kind, part) for kind in _kinds(part, sheet))
 
 
-def _kinds(source: Source, head: Sequence[Sequence[str]]) -> list[str]:
-    if _starts_a_kinship(head):
+def _kinds(source: Source, sheet: Sheet) -> list[str]:
+    if _starts_a_kinship(sheet.head):
         return ["kinship"]
-    if markers.recognise(source):
+    if markers.holds_markers(sheet):
         return ["markers"]
     table = read_table(source, "given", blanks=False)
     # Names such as 'Line 7' have blanks in them too, but a table with blanks between its cells has a header.

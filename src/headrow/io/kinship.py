@@ -1,91 +1,70 @@
 """Reading a kinship: a square table, TASSEL's text, or a matrix from R or pandas."""
 
 import io
-import re
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from headrow.arrays import Floats
 from headrow.data.columns import role_of
 from headrow.data.kinship import Kinship
 from headrow.data.limits import require_memory
-from headrow.data.markers import spans
 from headrow.data.names import match, reconcile
 from headrow.errors import InputError, count, some
 from headrow.io import Source
-from headrow.io.containers import pick, read_objects
-from headrow.io.files import file_kind, locate, read_utf8
-from headrow.io.layout import find_layout, split_row
-from headrow.io.numbers import MISSING_NUMBERS, is_number
-from headrow.io.table import Table, as_text, clean, frame_table, read_table, text_table
+from headrow.io.numbers import MISSING_NUMBERS, is_missing, is_number, to_number
+from headrow.io.sheets import open_sheet
+from headrow.io.sheets.frame import FrameSheet
+from headrow.io.sheets.sheet import Sheet
+from headrow.io.table import as_text, cell_text
 
 _NAME_THEM = "Put the lines' names in its first row and its first column."
 
 
+class _Numbers:
+    """The `CellDecoder` of a kinship, in which a comma can only be a decimal mark."""
+
+    complaint = "found the text '{}' where a number should be. Correct it."
+
+    def value(self, cell: str) -> float:
+        value = to_number(cell.replace(",", "."), ".")
+        return value if is_missing(cell) or not np.isnan(value) else float(cell)
+
+    def from_array(self, cells: NDArray[Any]) -> Floats:
+        return np.reshape([self.value(cell_text(cell)) for cell in cells.ravel()], cells.shape)
+
+    def from_text(self, rows: Sequence[bytes], separator: bytes, width: int) -> Floats:
+        if any(np.count_nonzero(np.frombuffer(row, np.uint8) == ord(separator)) != width - 1 for row in rows):
+            raise ValueError("ragged")
+        column = separator.join(rows).translate(bytes.maketrans(b"," + separator, b".\n"))
+        with suppress(ValueError):  # As one long column, pandas reads plain numbers four times as fast as numpy does.
+            numbers = pd.read_csv(io.BytesIO(column), header=None, dtype=np.float64, na_filter=False)
+            return np.reshape(numbers.to_numpy(), (len(rows), width))
+        return self.from_array(np.reshape(column.decode().replace('"', "").split("\n"), (len(rows), width)))
+
+
 def read_kinship(source: Source) -> Kinship:
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source, "the kinship frame")
-    path, part = locate(source)
-    kind = file_kind(path)
-    if kind == "rdata":
-        frames = read_objects(path)
-        name = pick(frames, path, part, "kinship", lambda frame: frame.shape[1] - len(frame) in (0, 1))
-        return _from_frame(frames[name], f"{path}#{name}")
-    if kind == "workbook":
-        return _from_table(read_table(source, "kinship", is_square))
-    data = read_utf8(path)
-    return _from_plain_text(data, str(path)) or _from_table(text_table(data, str(path)))
+    sheet = open_sheet(source, "kinship", _is_square)
+    return (isinstance(sheet, FrameSheet) and _from_matrix(sheet.frame, sheet.source)) or _from_sheet(sheet)
 
 
-def is_square(table: Table) -> bool:
-    """Whether a table has the shape of a kinship, with or without a header, and numbers in it."""
-    return len(table.header) - len(table.cells) in (0, 1, 2) and any(map(is_number, table.cells[-1:, -1]))
+def _is_square(sheet: Sheet) -> bool:
+    """Whether one of a file's several tables has the shape of a kinship, with or without names, and numbers in it."""
+    assert isinstance(sheet, FrameSheet)
+    return sheet.frame.shape[1] - len(sheet.frame) in (0, 1, 2) and is_number(sheet.head[-1][-1])
 
 
-def _from_plain_text(data: bytes, source: str) -> Kinship | None:
-    """The fast way, for rows of a name and bare numbers. None for anything else, which `_from_table` explains."""
-    layout = find_layout(data)
-    separator = layout.separator
-    first, *rows = [row for row in data[layout.start :].split(b"\n") if row.lstrip(b' \t,;"')] or [b""]
-    header = split_row(first.decode().rstrip(separator), separator)
-    if not rows or len(header) - len(rows) not in (0, 1, 2):
-        return None
-    require_memory(20 * len(rows) ** 2, f"The kinship of {len(rows):,} lines in {source}", "Give --markers instead.")
-    if len(header) == len(rows) + 2:
-        if not _is_data(header):
-            return None
-        header, rows = [], [first, *rows]
-    ending = separator.encode()
-    name = re.compile(rb' *("(?:[^"]|"")*"|[^"%s]*)' % re.escape(ending))
-    ends = [found.end() if (found := name.match(row)) else 0 for row in rows]
-    matrix = np.empty((len(rows), len(rows)))
-    try:
-        for span in spans(len(rows), len(rows), 2**20):
-            numbers = [row[end + 1 :].rstrip(ending) for row, end in zip(rows[span], ends[span], strict=True)]
-            matrix[span] = _parse(numbers, ending, len(rows))
-    except ValueError:
-        return None
-    names = [clean("".join(split_row(row[:end].decode(), separator))) for row, end in zip(rows, ends, strict=True)]
-    return _joined(*_axes(names, [clean(cell) for cell in header], source), matrix, source)
-
-
-def _parse(rows: Sequence[bytes], separator: bytes, width: int) -> Floats:
-    """As one long column, pandas reads numbers five times as fast as numpy does, and twice as fast as in a square."""
-    if any(row.count(separator) != width - 1 for row in rows):
-        raise ValueError("a ragged row")
-    column = separator.join(rows).translate(bytes.maketrans(b"," + separator, b".\n"))
-    numbers = pd.read_csv(io.BytesIO(column), header=None, dtype=np.float64, na_filter=False)
-    return np.reshape(numbers.to_numpy(), (len(rows), width))
-
-
-def _from_frame(frame: pd.DataFrame, source: str) -> Kinship:
+def _from_matrix(frame: pd.DataFrame, source: str) -> Kinship | None:
+    """A frame of numbers needs no decoding. None for any other."""
     if frame.shape[1] == len(frame) + 1:
         frame = frame.set_index(frame.columns[0])
-    if frame.shape[1] != len(frame) or frame.empty or not all(dtype.kind in "fiu" for dtype in frame.dtypes):
-        return _from_table(frame_table(frame, source))
+    if frame.shape[1] != len(frame) or not all(dtype.kind in "fiu" for dtype in frame.dtypes):
+        return None
     rows, columns = (
         None if isinstance(axis, pd.RangeIndex) and not axis.name and axis.start == 0 else list(map(as_text, axis))
         for axis in frame.axes
@@ -95,21 +74,29 @@ def _from_frame(frame: pd.DataFrame, source: str) -> Kinship:
     return _joined(names, columns or names, frame.to_numpy(np.float64, na_value=np.nan), source)
 
 
-def _from_table(table: Table) -> Kinship:
-    extra = len(table.header) - len(table.cells)
-    if extra not in (0, 1, 2) or not len(table.cells) or (extra == 2 and not _is_data(table.header)):
+def _from_sheet(sheet: Sheet) -> Kinship:
+    """Only the number of rows tells whether the first row and the first column hold names, or kinships."""
+    header, source, numbers = [""] * sheet.lacks_corner + sheet.header, sheet.source, _Numbers()
+    margin = len(list(takewhile(lambda cells: not any(cells), zip(*sheet.head, strict=False))))
+    if len(header) - margin < 2 or not any(is_number(cell) for row in sheet.head[1:] for cell in row[1:]):
+        raise InputError(f"{source} is not a square kinship of numbers: it starts with {some(header)}. {_NAME_THEM}")
+    require_memory(20 * len(header) ** 2, f"The kinship of {len(header):,} lines in {source}", "Give --markers.")
+    body = sheet.read(1, margin + 1, header, numbers)
+    names, header, matrix = body.column(margin), header[margin:], body.values
+    if spacers := [at for at, name in enumerate(header[1:]) if not name and np.isnan(matrix[:, at]).all()]:
+        header, matrix = [header[0], *np.delete(header[1:], spacers).tolist()], np.delete(matrix, spacers, axis=1)
+    extra = len(header) - len(names)
+    if extra == 0 and all(map(is_number, names)):
+        names, matrix = [], np.column_stack([list(map(numbers.value, names)), matrix])
+    elif extra == 2 and _is_data(header):
+        names, header, matrix = [header[0], *names], [], np.vstack([list(map(numbers.value, header[1:])), matrix])
+    elif extra != 1:
         raise InputError(
-            f"{table.source} is not a square kinship: it has {count(len(table.cells), 'row')} below its header and "
-            f"{count(len(table.header), 'column')}. Give one row and one column for each line; if the file is "
+            f"{source} is not a square kinship: it has {count(len(names), 'row')} below its header and "
+            f"{count(len(header), 'column')}. Give one row and one column for each line; if the file is "
             "truncated, export it again."
         )
-    header = table.header if extra < 2 else ()
-    if extra == 2:
-        table = table.headless()
-    names, columns = _axes(list(table.cells[:, 0]) if extra else [], header, table.source)
-    table = replace(table, header=tuple(columns), cells=table.cells[:, -len(names) :]).labelled()
-    matrix = np.column_stack([table.numbers(column) for column in table.header])
-    return _joined(names, columns, matrix, table.source)
+    return _joined(*_axes(names, header, source), matrix, source)
 
 
 def _is_data(first_row: Sequence[str]) -> bool:

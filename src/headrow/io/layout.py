@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from headrow.data.columns import role_of
+from headrow.data.columns import usual
 from headrow.io.numbers import is_number
 
 SAMPLE_ROWS = 60
 _SAMPLE_BYTES = 2**18
 _SEPARATORS = "\t;,|"
-_COMMENTS = ("##", "# ")
+NO_DATA = re.compile(rb'[\s,;"]*$|"?##|"?# |"?sep=.\W*$')  # An empty row, a comment, or Excel's hint of a separator.
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,20 @@ def find_layout(data: bytes, *, blanks: bool = True) -> Layout:
     texts = [text for _, _, text in sample]
     if not texts:
         return Layout(",", 0, 1)
-    agreeing = {separator: _agreeing_rows(texts, separator) for separator in _SEPARATORS}
-    separator = max(agreeing, key=agreeing.__getitem__)
-    if blanks and 2 * agreeing[separator] < len(texts) and _agreeing_rows(texts, " ") > agreeing[separator]:
-        separator = " "
-    elif 2 * agreeing[separator] < len(texts) and separator not in texts[-1]:
-        separator = "\t"  # One column, with some punctuation in it.
+    separator = find_separator(texts, blanks=blanks)
     start, row, _ = sample[find_header([split_row(text, separator) for text in texts])]
     return Layout(separator, start, row)
+
+
+def find_separator(texts: Sequence[str], *, blanks: bool = True) -> str:
+    """The one that cuts most of a table's first rows into the same number of cells."""
+    agreeing = {separator: _agreeing_rows(texts, separator) for separator in _SEPARATORS}
+    separator = max(agreeing, key=agreeing.__getitem__)
+    if 2 * agreeing[separator] >= len(texts):
+        return separator
+    if blanks and _agreeing_rows(texts, " ") > agreeing[separator]:
+        return " "
+    return separator if separator in texts[-1] else "\t"  # One column, with some punctuation in it.
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:
@@ -77,9 +83,8 @@ def _sample(data: bytes) -> Iterator[tuple[int, int, str]]:
     """The start, number and text of the first rows that hold anything but a comment."""
     start = taken = 0
     for number, row in enumerate(io.BytesIO(data), 1):
-        text = row[:_SAMPLE_BYTES].decode(errors="ignore").rstrip("\n")
-        if re.search(r'[^\s,;"]', text) and not text.startswith(_COMMENTS) and not re.match(r'"?sep=.\W*$', text):
-            yield start, number, text
+        if not NO_DATA.match(row):
+            yield start, number, row[:_SAMPLE_BYTES].decode(errors="ignore").rstrip("\n")
             taken += 1
         start += len(row)
         if taken == SAMPLE_ROWS or (taken >= 15 and start > _SAMPLE_BYTES):
@@ -99,5 +104,5 @@ def _is_label(cell: str) -> bool:
 
 def _announces(rows: Sequence[Sequence[str]], index: int, role: str) -> bool:
     """Whether a row has a usual name for `role` that is no value, as 'hybrid' is in a column of types."""
-    names = [cell for cell in rows[index][:40] if role_of(cell) == role]
+    names = usual(rows[index][:40], role)
     return any(not any(name in row[:40] and row != rows[index] for row in rows) for name in names)

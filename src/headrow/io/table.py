@@ -192,7 +192,7 @@ def as_text(cell: object) -> str:
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
     if isinstance(cell, datetime):
         return str(cell).removesuffix(" 00:00:00")
-    return "" if cell is None else str(cell).strip(INVISIBLE)
+    return "" if cell is None or cell is pd.NA else str(cell).strip(INVISIBLE)
 
 
 def clean(cell: str) -> str:
@@ -201,6 +201,10 @@ def clean(cell: str) -> str:
         cell = unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")
     cell = cell.strip(INVISIBLE)
     return unescape(cell) if "'" in cell else cell
+
+
+def cell_text(cell: object) -> str:
+    return clean(as_text(cell))
 
 
 def _index_holds_names(frame: pd.DataFrame) -> bool:

@@ -13,13 +13,10 @@ from headrow.data.markers import Markers
 from headrow.errors import InputError, count, some
 from headrow.genetics.combine import combine
 from headrow.io import Source
-from headrow.io.containers import pick, read_objects
-from headrow.io.files import as_path, file_kind, locate
+from headrow.io.files import as_path
 from headrow.io.markers import plink, table
-from headrow.io.markers.frame_sheet import FrameSheet
-from headrow.io.markers.sheet import Sheet
-from headrow.io.markers.text_sheet import TextSheet
-from headrow.io.table import read_tables
+from headrow.io.sheets import open_sheet
+from headrow.io.sheets.sheet import Sheet
 
 
 class Format(Protocol):
@@ -54,47 +51,15 @@ def read_markers(sources: Sequence[Source], ploidy: int | None = None, lines: Co
     return combine([_named_apart(_read(source, ploidy, lines)) for source in _each_once(sources)])
 
 
-def recognise(source: Source) -> bool:
-    """Whether this looks like a marker file, going by its first rows."""
-    if file_set(source):
-        return True
-    sheets, asked = _sheets(source)
-    return any(_holds_markers(sheet) for name, sheet in sheets.items() if asked in (None, name))
+def holds_markers(sheet: Sheet) -> bool:
+    return any(format.recognise(sheet) for format in (*FORMATS, table))
 
 
 def _read(source: Source, ploidy: int | None, lines: Collection[str]) -> Markers:
     if path := file_set(source):
         return FILE_SETS[_suffix(path)](path, ploidy)
-    sheets, asked = _sheets(source)
-    path = Path() if isinstance(source, pd.DataFrame) else locate(source)[0]
-    sheet = sheets[pick(sheets, path, asked, "markers", _holds_markers)]
+    sheet = open_sheet(source, "markers", holds_markers)
     return next((format for format in FORMATS if format.recognise(sheet)), table).read(sheet, ploidy, lines)
-
-
-def _sheets(source: Source) -> tuple[dict[str, Sheet], str | None]:
-    """The tables in a source by name, and the one that the user asked for."""
-    if isinstance(source, pd.DataFrame):
-        return {"": FrameSheet(source, "the markers frame")}, None
-    path, asked = locate(source)
-    if tool := UNREADABLE.get(_suffix(path)):
-        raise InputError(f"{path} is in a format that cannot be read. Convert it with `{tool}`.")
-    kind = file_kind(path)
-    if kind == "text":
-        return {"": TextSheet(path)}, None
-    if kind == "rdata":
-        frames = {name: frame for name, frame in read_objects(path).items() if frame.size}
-        return {name: FrameSheet(frame, f"{path}#{name}") for name, frame in frames.items()}, asked
-    return {
-        name: FrameSheet(
-            pd.DataFrame(part.cells, columns=part.header, dtype=object), part.source, part.rows, part.title
-        )
-        for name, part in read_tables(path).items()
-        if part.cells.size
-    }, asked
-
-
-def _holds_markers(sheet: Sheet) -> bool:
-    return any(format.recognise(sheet) for format in (*FORMATS, table))
 
 
 def _suffix(path: Path) -> str:
@@ -106,6 +71,8 @@ def file_set(source: Source) -> Path | None:
     if isinstance(source, pd.DataFrame):
         return None
     path = as_path(source)
+    if tool := UNREADABLE.get(_suffix(path)):
+        raise InputError(f"{path} is in a format that cannot be read. Convert it with `{tool}`.")
     if not path.exists():
         return next((main for suffix in (".bed", ".ped") if (main := Path(f"{path}{suffix}")).is_file()), None)
     if _suffix(path) == ".map" and not path.with_suffix(".ped").exists():

@@ -16,8 +16,8 @@ from headrow.errors import InputError
 from headrow.io.markers.cells import ABSENT, Decoder, read_count
 from headrow.io.markers.coding import raw_markers
 from headrow.io.markers.numeric import from_dosages, refuse
-from headrow.io.markers.sheet import Sheet, trimmed
 from headrow.io.markers.table import label_columns
+from headrow.io.sheets.sheet import Sheet, trimmed
 
 _STATISTICS = re.compile(r"callrate|oneratio|freqh|pic(ref|snp|$)|avg|repavg|reproducibility|qpmr|stdev|snpposition")
 _CHANGE = re.compile(r"([ACGT])>([ACGT])$")

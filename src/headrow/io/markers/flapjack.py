@@ -5,7 +5,7 @@ from pathlib import Path
 
 from headrow.data.markers import Markers
 from headrow.io.markers import table
-from headrow.io.markers.sheet import Sheet
+from headrow.io.sheets.sheet import Sheet
 
 
 def recognise(sheet: Sheet) -> bool:

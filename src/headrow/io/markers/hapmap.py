@@ -10,7 +10,7 @@ from headrow.data.markers import MISSING, Markers
 from headrow.errors import InputError
 from headrow.io.markers.cells import ABSENT, Decoder, Meaning, read_call
 from headrow.io.markers.coding import decode, raw_markers
-from headrow.io.markers.sheet import Sheet
+from headrow.io.sheets.sheet import Sheet
 
 LABELS = 11
 INDELS = {"-": ("-",), "--": ("-", "-"), "+-": ("+", "-"), "-+": ("+", "-")}

@@ -7,7 +7,7 @@ from headrow import journal
 from headrow.data.columns import key
 from headrow.data.markers import Markers
 from headrow.io.markers import table
-from headrow.io.markers.sheet import Sheet
+from headrow.io.sheets.sheet import Sheet
 
 
 def recognise(sheet: Sheet) -> bool:

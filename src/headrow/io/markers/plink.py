@@ -16,8 +16,8 @@ from headrow.io.files import open_bytes, read_utf8
 from headrow.io.markers.cells import Decoder, Meaning, read_count
 from headrow.io.markers.coding import by_marker, raw_markers
 from headrow.io.markers.numeric import from_dosages
-from headrow.io.markers.sheet import THIN, Sheet
-from headrow.io.markers.text_sheet import TextSheet
+from headrow.io.sheets.sheet import THIN, Sheet
+from headrow.io.sheets.text import TextSheet
 
 LABELS = 6
 BED_START = b"\x6c\x1b\x01"

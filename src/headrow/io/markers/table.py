@@ -14,9 +14,9 @@ from headrow.errors import InputError, count, some
 from headrow.io.markers import orientation
 from headrow.io.markers.cells import ABSENT, ABSENT_NUMBERS, Decoder, compact, read_call
 from headrow.io.markers.coding import decode, raw_markers
-from headrow.io.markers.frame_sheet import FrameSheet
 from headrow.io.markers.orientation import CHROMOSOME_WORDS, MAP_WORDS, MARKER_WORDS, POSITION_WORDS, says_lines
-from headrow.io.markers.sheet import HEAD_COLUMNS, Body, Sheet, trimmed
+from headrow.io.sheets.frame import FrameSheet
+from headrow.io.sheets.sheet import HEAD_COLUMNS, Body, Sheet, trimmed
 
 FEWEST_COLUMNS = 5
 _REMARKS = re.compile("(note|comment|remark|description)s?")
@@ -41,7 +41,10 @@ def recognise(sheet: Sheet) -> bool:
 
 def read(sheet: Sheet, ploidy: int | None, known: Collection[str], format: str = "") -> Markers:
     """A named `format` has a whole header, and its lines in rows."""
-    header = sheet.header if format else _full_header(sheet)
+    header = sheet.header
+    if not format and not _is_note(header[0], header) and sheet.lacks_corner:
+        journal.note(f"{sheet.source} has no header over its first column, so '{header[0]}' names the second.")
+        header = ["", *header]
     lead = label_columns(header, sheet.head[1:])
     tail = next((back for back in range(len(header) - lead) if not _is_note(header[-1 - back], header)), len(header))
     if lead + tail >= len(header):
@@ -113,17 +116,6 @@ def _is_note(name: str, header: Sequence[str]) -> bool:
     descriptions = ("sex", "pedigree", "population", "generation", "cycle", "maf", "callrate")
     named = word in MAP_WORDS or word in MARKER_WORDS or word in descriptions or _REMARKS.fullmatch(word) is not None
     return named or role_of(name) in ("line", "entry", "family", "group", "year")
-
-
-def _full_header(sheet: Sheet) -> list[str]:
-    """R writes no name above the row names."""
-    header = sheet.header
-    if len(sheet.head) > 1 and header[0] and not _is_note(header[0], header) and sheet.row(0)[-1]:
-        widths = [len(trimmed(sheet.row(position))) for position in range(1, min(len(sheet.head), 4))]
-        if max(widths) == len(header) + 1 == len(sheet.row(len(widths))):
-            journal.note(f"{sheet.source} has no header over its first column, so '{header[0]}' names the second.")
-            return ["", *header]
-    return header
 
 
 def _map_rows(rows: Sequence[Sequence[str]], lead: int) -> int:

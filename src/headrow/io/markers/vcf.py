@@ -12,11 +12,12 @@ from headrow import journal
 from headrow.arrays import Ints
 from headrow.data.markers import Calls, Markers
 from headrow.errors import InputError, count
-from headrow.io.markers.cells import ABSENT, NEWLINE, Decoder, Meaning, bounds
+from headrow.io.markers.block import TextBlock
+from headrow.io.markers.cells import ABSENT, Decoder, Meaning
 from headrow.io.markers.coding import alternates, raw_markers, substitute
 from headrow.io.markers.numeric import SLACK, from_dosages, refuse
-from headrow.io.markers.sheet import Labels, Sheet
-from headrow.io.markers.text_sheet import TextSheet
+from headrow.io.sheets.sheet import Labels, Sheet
+from headrow.io.sheets.text import TextSheet
 
 CHROM, POS, ID, REF, ALT, FILTER, FORMAT, LABELS = 0, 1, 2, 3, 4, 6, 8, 9
 TAB, COLON = b"\t:"
@@ -83,9 +84,9 @@ def _read_dosage(cell: str) -> Meaning:
 def _block(
     source: str, width: int, genotypes: Decoder, dosages: Decoder, labels: Sequence[Labels], rows: Sequence[bytes]
 ) -> Calls:
-    text, layouts = b"".join(rows), {row[FORMAT] for row in labels}
+    layouts = {row[FORMAT] for row in labels}
     if layouts == {"GT"}:
-        return genotypes.block(text, TAB, len(rows), width)
+        return genotypes.from_text(rows, b"\t", width)
     if len(layouts) > 1:
         parts = [
             _block(source, width, genotypes, dosages, [label], [row]) for label, row in zip(labels, rows, strict=True)
@@ -97,13 +98,14 @@ def _block(
             f"{source}, record {labels[0][CHROM]}:{labels[0][POS]}: FORMAT is '{labels[0][FORMAT][:40]}', with "
             "neither GT nor DS. Call genotypes from it first."
         )
-    starts, lengths = bounds(text, TAB, len(rows), width)
+    block = TextBlock(rows, b"\t", width)
+    starts, lengths = block.bounds()
     values = np.full(len(starts), ABSENT, np.int8)
     if "GT" in fields:
-        values = genotypes.pieces(text, *_field(text, starts, lengths, fields.index("GT")))
+        values = genotypes.pieces(block, *_field(block, starts, lengths, fields.index("GT")))
     if "DS" in fields:
         try:
-            stated = dosages.pieces(text, *_field(text, starts, lengths, fields.index("DS")))
+            stated = dosages.pieces(block, *_field(block, starts, lengths, fields.index("DS")))
         except ValueError as error:
             first, last = (f"{row[CHROM]}:{row[POS]}" for row in (labels[0], labels[-1]))
             raise InputError(f"{source}, records {first} to {last}: a DS value is no dosage ({error}).") from None
@@ -111,15 +113,15 @@ def _block(
     return values.reshape(len(rows), width)
 
 
-def _field(text: bytes, starts: Ints, lengths: Ints, position: int) -> tuple[Ints, Ints | int]:
+def _field(block: TextBlock, starts: Ints, lengths: Ints, position: int) -> tuple[Ints, Ints | int]:
     """Where one field of each sample starts, and its length: 0 where trailing fields were dropped."""
-    characters = np.frombuffer(text, np.uint8)
+    characters = block.characters
     if position == 0:
-        size = len(re.split(rb"[:\t\n]", text[:100], maxsplit=1)[0])
+        size = len(re.split(rb"[:\t]", block.text[:100], maxsplit=1)[0])
         after = characters.take(starts + size, mode="clip")
-        if (lengths >= size).all() and ((after == COLON) | (after == TAB) | (after == NEWLINE)).all():
+        if (lengths >= size).all() and ((after == COLON) | (after == TAB)).all():
             return starts, size
-    colons = np.concatenate([np.flatnonzero(characters == COLON), [len(text)]])
+    colons = np.concatenate([np.flatnonzero(characters == COLON), [len(characters)]])
     ends, following = starts + lengths, np.searchsorted(colons, starts) + position
     if position:
         starts = np.minimum(colons.take(following - 1, mode="clip") + 1, ends)

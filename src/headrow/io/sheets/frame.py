@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from headrow.arrays import Ints
-from headrow.data.markers import Calls, spans
+from headrow.data.markers import spans
 from headrow.errors import InputError
-from headrow.io.markers.cells import ABSENT, ABSENT_NUMBERS, LARGEST_NUMBER, Decoder, compact
-from headrow.io.markers.sheet import BLOCK_SIZE, HEAD_COLUMNS, HEAD_ROWS, Body, Sheet, Store, cell_text
+from headrow.io.sheets.sheet import BLOCK_SIZE, HEAD_COLUMNS, HEAD_ROWS, Body, CellDecoder, Sheet, Store
+from headrow.io.table import Table, cell_text
 
 
 class FrameSheet(Sheet):
@@ -23,19 +23,23 @@ class FrameSheet(Sheet):
         self.indexed = int(bool(frame.index.name) or not frame.index.equals(pd.RangeIndex(len(frame))))
         self.head = [self._texts(-1, HEAD_COLUMNS), *self._corner(HEAD_ROWS, HEAD_COLUMNS)]
 
+    @classmethod
+    def of(cls, table: Table) -> "FrameSheet":
+        return cls(pd.DataFrame(table.cells, columns=table.header, dtype=object), table.source, table.rows, table.title)
+
     def row(self, position: int) -> list[str]:
         return self._texts(position - 1, None)
 
-    def read(self, skip: int, lead: int, header: list[str], decoder: Decoder, tail: int = 0) -> Body:
+    def read(self, skip: int, lead: int, header: list[str], decoder: CellDecoder, tail: int = 0) -> Body:
         columns = slice(lead - self.indexed, len(header) - tail - self.indexed)
         cells = self.frame.iloc[skip - 1 :, columns].to_numpy()
         store = Store(self.source, cells.shape[1])
         for span in spans(len(cells), cells.shape[1], BLOCK_SIZE):
             try:
-                store.add(_frame_values(cells[span], decoder))
+                store.add(decoder.from_array(cells[span]))
             except ValueError:
                 for number, row in zip(self._numbers[skip - 1 :][span], cells[span], strict=True):
-                    self._bad_cell(map(cell_text, row), header[lead : len(header) - tail], decoder, number)
+                    self.check_cells(map(cell_text, row), header[lead : len(header) - tail], decoder, number)
                 raise
         if not len(cells):
             raise InputError(f"{self.source} has a header and no calls.")
@@ -53,15 +57,3 @@ class FrameSheet(Sheet):
         part = self.frame.iloc[:rows, : columns - self.indexed]
         named = zip(part.index, part.to_numpy(object).tolist(), strict=True)
         return [[cell_text(cell) for cell in [name] * self.indexed + cells] for name, cells in named]
-
-
-def _frame_values(cells: Calls, decoder: Decoder) -> Calls:
-    if cells.dtype.kind in "biuf":
-        values = cells.astype(np.float32)
-        values[np.isnan(values)] = ABSENT
-        if values.min() < ABSENT:
-            values[np.isin(values, ABSENT_NUMBERS)] = ABSENT
-        if values.min() >= ABSENT and values.max() < LARGEST_NUMBER:
-            return compact(values)
-    kinds, distinct = pd.factorize(cells.ravel())
-    return decoder.values([*map(cell_text, distinct), ""]).take(np.asarray(kinds, np.intp)).reshape(cells.shape)

@@ -1,18 +1,16 @@
-"""A table of calls with labels down its left side, whatever it came from."""
+"""A table of values with labels down its left side, whatever it came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from headrow.data.limits import require_memory
-from headrow.data.markers import Calls
 from headrow.errors import InputError
-from headrow.io.markers.cells import Decoder
-from headrow.io.table import as_text, clean
 
 HEAD_ROWS = 30
 HEAD_COLUMNS = 120
@@ -20,14 +18,32 @@ BLOCK_SIZE = 2**18
 THIN = "Thin the markers, or leave out lines that are not needed."
 
 Labels = tuple[str, ...]
+Values = NDArray[Any]
+
+
+class CellDecoder(Protocol):
+    """Turns cells into numbers. A cell that it cannot read, or a ragged row, is a ValueError.
+
+    complaint: what to tell the user of such a cell, which stands for the {}.
+    """
+
+    complaint: str
+
+    def value(self, cell: str) -> float: ...
+
+    def from_text(self, rows: Sequence[bytes], separator: bytes, width: int) -> Values:
+        """rows x width values, from rows with no line end."""
+
+    def from_array(self, cells: NDArray[Any]) -> Values:
+        """The values of a frame's cells, which may be of any type."""
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """The labels of each row, and the values of its other cells (see `cells`)."""
+    """The labels of each row, and the values of its other cells."""
 
     labels: list[Labels]
-    values: Calls
+    values: Values
 
     def column(self, position: int) -> list[str]:
         return [row[position] for row in self.labels]
@@ -48,22 +64,29 @@ class Sheet(ABC):
         """All cells of a row of `head`."""
 
     @abstractmethod
-    def read(self, skip: int, lead: int, header: list[str], decoder: Decoder, tail: int = 0) -> Body:
-        """The rows after the first `skip`. `header` names `lead` labels, the calls, and `tail` cells to ignore."""
+    def read(self, skip: int, lead: int, header: list[str], decoder: CellDecoder, tail: int = 0) -> Body:
+        """The rows after the first `skip`. `header` names `lead` labels, the values, and `tail` cells to ignore."""
 
     @cached_property
     def header(self) -> list[str]:
         return trimmed(self.row(0))
 
-    def _bad_cell(self, cells: Iterable[str], columns: list[str], decoder: Decoder, row: int) -> None:
+    @property
+    def lacks_corner(self) -> bool:
+        """Whether the header is a cell short, because R writes no name above the row names."""
+        header, *rows = map(self.row, range(min(len(self.head), 4)))
+        if not (rows and header[0] and header[-1]):
+            return False
+        return max(len(trimmed(row)) for row in rows) == len(header) + 1 == len(rows[-1])
+
+    def check_cells(self, cells: Iterable[str], columns: Sequence[str], decoder: CellDecoder, row: int) -> None:
+        """Refuse the first cell of a row that cannot be read, if there is one."""
         for cell, column in zip(cells, columns, strict=False):
             try:
                 decoder.value(cell)
             except ValueError:
-                raise InputError(
-                    f"{self.source}, row {row}, column '{column}': found '{cell.strip()[:40]}', which is not a marker "
-                    "call. Correct it, or write NA for a missing call."
-                ) from None
+                complaint = decoder.complaint.format(cell.strip()[:40])
+                raise InputError(f"{self.source}, row {row}, column '{column}': {complaint}") from None
 
 
 class Store:
@@ -73,23 +96,19 @@ class Store:
         self._source, self._width, self._buffer, self._dtype = source, width, bytearray(), np.dtype(np.int8)
         self._check_at = 2**28
 
-    def add(self, values: Calls) -> None:
+    def add(self, values: Values) -> None:
         if values.itemsize > self._dtype.itemsize:
             self._buffer, self._dtype = bytearray(self.array().astype(values.dtype)), values.dtype
         self._buffer += np.ascontiguousarray(values, self._dtype).data
         if len(self._buffer) > self._check_at:
             self._check_at += 2**28
             cells = len(self._buffer) // self._dtype.itemsize
-            require_memory(2.5 * len(self._buffer), f"Reading the first {cells:,} calls of {self._source}", THIN)
+            require_memory(2.5 * len(self._buffer), f"Reading the first {cells:,} cells of {self._source}", THIN)
 
-    def array(self) -> Calls:
+    def array(self) -> Values:
         return np.frombuffer(self._buffer, self._dtype).reshape(-1, self._width)
 
 
 def trimmed(cells: list[str]) -> list[str]:
     """Without the blanks that trailing separators make."""
     return cells[: next((end for end in range(len(cells), 0, -1) if cells[end - 1]), 0)]
-
-
-def cell_text(cell: object) -> str:
-    return "" if cell is pd.NA else clean(as_text(cell))

@@ -11,22 +11,29 @@ from statistics import median_high
 
 import numpy as np
 
-from headrow.data.markers import Calls
 from headrow.errors import InputError, count
 from headrow.io.files import open_bytes, to_utf8
-from headrow.io.layout import find_header, find_layout, split_row
-from headrow.io.markers.cells import Decoder
-from headrow.io.markers.sheet import BLOCK_SIZE, HEAD_COLUMNS, HEAD_ROWS, Body, Labels, Sheet, Store, trimmed
+from headrow.io.layout import NO_DATA, find_header, find_separator, split_row
+from headrow.io.sheets.sheet import (
+    BLOCK_SIZE,
+    HEAD_COLUMNS,
+    HEAD_ROWS,
+    Body,
+    CellDecoder,
+    Labels,
+    Sheet,
+    Store,
+    Values,
+    trimmed,
+)
 from headrow.io.table import clean
 
-_NO_DATA = re.compile(rb'[\s,;"]*$|"?##|"?# |"?sep=.\W*$')
-
 Row = tuple[int, bytes]
-BlockReader = Callable[[Sequence[Labels], Sequence[bytes]], Calls]
+BlockReader = Callable[[Sequence[Labels], Sequence[bytes]], Values]
 
 
 class TextSheet(Sheet):
-    """Read in blocks, so that memory holds the calls and never the text."""
+    """Read in blocks, so that memory holds the values and never the text."""
 
     def __init__(self, path: Path, separator: str | None = None) -> None:
         """With a `separator`, the file has no title rows."""
@@ -38,13 +45,14 @@ class TextSheet(Sheet):
             raise InputError(f"{path} is empty, or was truncated above its first row of data. Export it again.")
         if first[0][1].startswith(b"#CHROM\t"):
             separator = "\t"
-        self.separator = separator or find_layout(b"\n".join(row[:4000] for _, row in first)).separator
-        between = re.escape(self.separator.encode())
-        cut = re.compile(rb"(?:[^%b]*(?:%b+|$)){0,%d}" % (between, between, HEAD_COLUMNS))
+        self.separator = separator or find_separator([row[:4000].decode(errors="ignore") for _, row in first])
+        self._between = self.separator.encode()
+        escaped = re.escape(self._between)
+        cut = re.compile(rb"(?:[^%b]*(?:%b+|$)){0,%d}" % (escaped, escaped, HEAD_COLUMNS))
         head = [self._cells(next(cut.finditer(row))[0])[:HEAD_COLUMNS] for _, row in first]
         self._start = 0 if separator else find_header(head)
         self._first, self.head = first[self._start :], head[self._start :]
-        self.title = b"".join([*comments, *(row for _, row in first[: self._start])]).decode()
+        self.title = b"\n".join([*comments, *(row for _, row in first[: self._start])]).decode()
 
     def row(self, position: int) -> list[str]:
         return self._cells(self._first[position][1])
@@ -54,51 +62,51 @@ class TextSheet(Sheet):
         skip: int,
         lead: int,
         header: list[str],
-        decoder: Decoder,
+        decoder: CellDecoder,
         tail: int = 0,
         reader: BlockReader | None = None,
     ) -> Body:
-        """A `reader` of labels and rows of cells takes the place of `decoder.block`, for cells that have parts."""
-        separator, width = ord(self.separator), len(header) - lead - tail
+        """A `reader` of labels and rows of cells takes the place of `decoder.from_text`, for cells that have parts."""
+        columns = header[lead : len(header) - tail]
         usual = median_high(self._count(row) for _, row in self._first[:5])
         labels: list[Labels] = []
-        store = Store(self.source, width)
+        store = Store(self.source, len(columns))
 
-        def decode(block: list[Row]) -> tuple[Sequence[Labels], Calls] | None:
+        def added(block: list[Row]) -> bool:
             try:
                 names, rows = zip(*(self._split(row, lead, tail) for _, row in block), strict=True)
-                return names, reader(names, rows) if reader else decoder.block(
-                    b"".join(rows), separator, len(rows), width
-                )
+                values = reader(names, rows) if reader else decoder.from_text(rows, self._between, len(columns))
             except InputError:
                 raise
             except ValueError:
-                return None
+                return False
+            labels.extend(names)
+            store.add(values)
+            return True
 
         for block in self._blocks(skip):
             # Most blocks are regular. Only the others are looked at row by row, to mend them or to find the fault.
-            if usual > len(header) or not (decoded := decode(block)):
-                block = [(number, self._tidy(row, number, len(header), usual)) for number, row in block]
-                if not (decoded := decode(block)):
-                    for number, row in block:
-                        self._bad_cell(self._cells(row)[lead:], header[lead : lead + width], decoder, number)
-                    raise InputError(f"{self.source} is damaged in rows {block[0][0]} to {block[-1][0]}.")
-            labels.extend(decoded[0])
-            store.add(decoded[1])
+            if usual <= len(header) and added(block):
+                continue
+            block = [(number, self._tidy(row, number, len(header), usual)) for number, row in block]
+            if not added(block):
+                for number, row in block:
+                    self.check_cells(self._cells(row)[lead:], columns, decoder, number)
+                raise InputError(f"{self.source} is damaged in rows {block[0][0]} to {block[-1][0]}.")
         if not labels:
             raise InputError(f"{self.source} has a header and no calls. Export it again.")
         return Body(labels, store.array())
 
     def _rows(self, comments: list[bytes] | None = None) -> Generator[Row, None, None]:
-        """The rows that hold data, with their numbers. Each ends in a newline."""
+        """The rows that hold data, with their numbers and without their line ends."""
         number = 0
         with open_bytes(self.path) as stream:
             while chunk := stream.read(4 * BLOCK_SIZE):
                 chunk += stream.read() if b"\0" in chunk else stream.readline()  # UTF-16 cannot be cut at a byte.
                 for row in io.BytesIO(to_utf8(chunk, self.path)):
                     number += 1
-                    if not _NO_DATA.match(row):
-                        yield number, row if row.endswith(b"\n") else row + b"\n"
+                    if not NO_DATA.match(row := row.removesuffix(b"\n")):
+                        yield number, row
                     elif comments is not None:
                         comments.append(row)
 
@@ -115,22 +123,21 @@ class TextSheet(Sheet):
             yield block
 
     def _split(self, row: bytes, lead: int, tail: int) -> tuple[Labels, bytes]:
-        """The row's labels, and the text of its calls. Too few cells are a ValueError."""
-        separator = self.separator.encode()
-        body = row.split(separator, lead)[-1]
+        """The row's labels, and the text of its values. Too few cells are a ValueError."""
+        body = row.split(self._between, lead)[-1]
         text = row[: len(row) - len(body) - 1].decode()
-        if '"' in text and (match := _quoted_labels(separator, lead).match(row)):
+        if '"' in text and (match := _quoted_labels(self._between, lead).match(row)):
             labels, body = split_row(row[: match.end()].decode() + "end", self.separator)[:-1], row[match.end() :]
         else:
             labels = text.split(self.separator)
         if len(labels) != lead or len(body) == len(row):
             raise ValueError("ragged")
         if tail:
-            body = separator.join(cell.encode() for cell in self._cells(body)[:-tail]) + b"\n"
+            body = self.separator.join(self._cells(body)[:-tail]).encode()
         return tuple(_cleaned(labels, text)), body
 
     def _cells(self, row: bytes) -> list[str]:
-        text = row.decode(errors="ignore").rstrip("\n")
+        text = row.decode(errors="ignore")
         return _cleaned(split_row(text, self.separator), text)
 
     @cached_property
@@ -140,30 +147,29 @@ class TextSheet(Sheet):
     def _count(self, row: bytes) -> int:
         if self.separator == " ":
             row = _single_blanks(row)
-        separator = self.separator.encode()
         quoted = row.split(b'"')[1:-1:2]
-        return 1 + row.count(separator) - b"".join(quoted).count(separator)
+        return 1 + row.count(self._between) - b"".join(quoted).count(self._between)
 
     def _tidy(self, row: bytes, number: int, width: int, usual: int) -> bytes:
         """The row without trailing separators or quoted decimal commas; a ragged row is refused.
 
         Rows have `usual` cells, counting any trailing separators: those must not hide the loss of a cell. Nor is an
-        extra cell taken for one where a blank may be a missing call.
+        extra cell taken for one where a blank may be a missing value.
         """
-        separator = self.separator.encode()
+        separator = self._between
         if separator == b"," and b'"' in row:
             row = re.sub(rb'(?<=,)"(-?\d+),(\d+)"', rb"\1.\2", row)
-        found, body = self._count(row), row.rstrip(b" \n")
+        found, body = self._count(row), row.rstrip(b" ")
         if found < usual and usual > width and body.endswith(separator):
             width = usual
         elif found > width and body.endswith(separator * (found - width)):
             body = body[: width - found]
             if found == usual or not (self._has_blanks or separator * 2 in body):
-                return body + b"\n"
+                return body
         if found != width:
             raise InputError(
                 f"{self.source}, row {number}: found {count(found, 'cell')} where {width:,} were expected. Mend the "
-                "ragged row (a missing call is NA), or export the file again if it is truncated."
+                "ragged row (a missing value is NA), or export the file again if it is truncated."
             )
         return row
 
@@ -171,7 +177,7 @@ class TextSheet(Sheet):
 def _single_blanks(row: bytes) -> bytes:
     row = row.replace(b"\t", b" ").strip()
     spaces = np.frombuffer(row, np.uint8) == ord(" ")
-    return (b" ".join(row.split()) if (spaces[1:] & spaces[:-1]).any() else row) + b"\n"
+    return b" ".join(row.split()) if (spaces[1:] & spaces[:-1]).any() else row
 
 
 @cache
