@@ -6,10 +6,12 @@ H = (I + G M)^-1 G, P = diag(P_b) - diag(P_b) Z H Z' diag(P_b). G may be singula
 A small table, or one whose terms link columns, is a single block.
 """
 
-import numpy as np
-from scipy.linalg import lapack
+from itertools import pairwise
 
-from headrow.arrays import Floats, Ints
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from headrow.arrays import Floats
 from headrow.mixed.inverse import invert
 from headrow.mixed.problem import Problem
 
@@ -27,88 +29,90 @@ def costs(problem: Problem) -> tuple[float, float]:
 
 
 class Blocks:
-    """Vectors have one entry a record."""
+    """Vectors have one entry a record, block by block."""
 
     def __init__(self, problem: Problem, *, single: bool) -> None:
-        self.problem, self.rows, self.value = problem, problem.rows, problem.value
+        order = np.argsort(problem.column, kind="stable")
+        self.problem = problem = problem.take(order)
+        self.rows, self.value, self.places = problem.rows, problem.value, np.argsort(order)
         self.row = np.searchsorted(self.rows, problem.row)
         self.kernel = problem.kernel.block(self.rows)
-        self.main = {
-            k: self.kernel if term.kind == "kernel" else np.eye(len(self.rows))
-            for k, term in enumerate(problem.terms)
-            if not single and problem.is_main(term)
-        }
-        order = np.argsort(problem.column, kind="stable")
-        parts = [order] if single else np.split(order, np.flatnonzero(np.diff(problem.column[order])) + 1)
-        self.blocks = [_Block(self, records) for records in parts]
+        main = [not single and problem.is_main(term) for term in problem.terms]
+        kinds = np.array([term.kind for term in problem.terms])
+        # Which terms are in G, as the kernel or as the identity; and which are in B, as matrices or as diagonals.
+        self.related, self.unrelated = (kinds == "kernel") & main, (kinds == "row") & main
+        self.dense, self.linked = np.flatnonzero((kinds != "record") > main), any(main)
+        self.diagonals = np.array([t.pattern if t.kind == "record" else 0 * self.value for t in problem.terms])
+        starts = [] if single else np.flatnonzero(np.diff(problem.column)) + 1
+        self.blocks = [_Block(self, slice(*ends)) for ends in pairwise([0, *starts, len(order)])]
 
     def factor(self, variances: Floats) -> "_Factor":
         return _Factor(self, variances)
 
     def by_term(self, vector: Floats) -> Floats:
-        products = np.zeros((len(self.problem.terms), len(vector)))
-        for k, matrix in self.main.items():
-            products[k] = (matrix @ np.bincount(self.row, vector))[self.row]
+        products, totals = self.diagonals * vector, np.bincount(self.row, vector)
+        products[self.related], products[self.unrelated] = (self.kernel @ totals)[self.row], totals[self.row]
         for block in self.blocks:
-            part = vector[block.records]
-            products[np.ix_(block.dense_terms, block.records)] = block.dense @ part
-            products[np.ix_(block.diagonal_terms, block.records)] = block.diagonals * part
-        return products
+            products[block.terms, block.records] = block.matrices @ vector[block.records]
+        return np.asarray(products)
 
     def to_records(self, vector: Floats) -> Floats:
-        return vector
+        return vector[self.places]
 
 
 class _Block:
-    """The terms that lie within one block: matrices, and diagonals."""
+    """Some consecutive records, and the matrices of the terms that they have in B."""
 
-    def __init__(self, system: Blocks, records: Ints) -> None:
-        problem, size = system.problem, len(records)
+    def __init__(self, system: Blocks, records: slice) -> None:
+        problem = system.problem
         self.records, self.row, self.column = records, system.row[records], problem.column[records]
         self.pairs = (self.row[:, None] * len(system.rows) + self.row).ravel()
-        self.known = problem.known[records]
         self.design = (problem.level[records, None] == np.unique(problem.level[records])).astype(float)
-        dense, diagonals = {}, {}
-        for k, term in enumerate(problem.terms):
-            if term.kind == "record":
-                diagonals[k] = term.pattern[records]
-            elif k not in system.main and (pattern := term.pattern[self.column][:, self.column]).any():
-                rows = self.gather(system.kernel) if term.kind == "kernel" else self.row[:, None] == self.row
-                dense[k] = pattern * rows
-        self.dense_terms, self.diagonal_terms = np.array(list(dense), dtype=int), np.array(list(diagonals), dtype=int)
-        self.dense = np.array(list(dense.values())).reshape(-1, size, size)
-        self.diagonals = np.array(list(diagonals.values()))
+        terms = [k for k in system.dense if problem.terms[k].pattern[self.column, self.column].any()]
+        self.terms, self.matrices = np.array(terms, dtype=int), np.empty((len(terms), len(self.row), len(self.row)))
+        for k, matrix in zip(terms, self.matrices, strict=True):
+            rows = self.gather(system.kernel) if problem.terms[k].kind == "kernel" else self.row[:, None] == self.row
+            np.multiply(problem.terms[k].pattern[self.column[:, None], self.column], rows, out=matrix)
+        self.flat = self.matrices.reshape(len(terms), len(self.pairs))
 
     def gather(self, matrix: Floats) -> Floats:
         return matrix.take(self.pairs).reshape(len(self.row), -1)
 
-    def projection(self, variances: Floats) -> tuple[Floats, float]:
+    def projection(self, variances: Floats, diagonal: Floats) -> tuple[Floats, float]:
         """P_b, and log|B| + log|X'B^-1 X|."""
-        diagonal = self.known + variances[self.diagonal_terms] @ self.diagonals
-        if len(self.dense):
-            covariance = np.tensordot(variances[self.dense_terms], self.dense, 1)
-            covariance.flat[:: len(diagonal) + 1] += diagonal
-            inverse, logdet = invert(covariance)
+        if len(self.terms):
+            covariance = np.dot(variances[self.terms], self.flat)
+            covariance[:: len(diagonal) + 1] += diagonal
+            inverse, logdet = invert(covariance.reshape(len(diagonal), -1))
         else:
             inverse, logdet = np.diag(1 / diagonal), float(np.log(diagonal).sum())
         solved = inverse @ self.design
         fixed, fixed_logdet = invert(self.design.T @ solved)
-        inverse -= np.dot(solved @ fixed, solved.T)
+        blas.dgemm(-1.0, solved @ fixed, solved, 1.0, inverse.T, trans_b=True, overwrite_c=True)
         return inverse, logdet + fixed_logdet
 
 
 class _Factor:
     def __init__(self, system: Blocks, variances: Floats) -> None:
-        self.system = system
-        self.parts, logdets = zip(*(block.projection(variances) for block in system.blocks), strict=True)
-        self.logdet = float(sum(logdets))
-        if system.main:
-            main = sum(variances[k] * matrix for k, matrix in system.main.items())
-            self.precision = self._sum_blocks()
-            lu, pivots, _ = lapack.dgetrf(np.eye(len(system.rows)) + main @ self.precision, overwrite_a=True)
+        self.system, diagonal = system, system.problem.total("record", variances)
+        parts = (block.projection(variances, diagonal[block.records]) for block in system.blocks)
+        self.parts, logdets = zip(*parts, strict=True)
+        self.logdet, self.main_traces = float(sum(logdets)), np.zeros(len(variances))
+        if system.linked:
+            related, unrelated = variances @ system.related, variances @ system.unrelated
+            precision = self._sum_blocks()
+            product = system.kernel @ precision
+            matrix = related * product + unrelated * precision
+            matrix.flat[:: len(matrix) + 1] += 1
+            lu, pivots, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
             self.logdet += float(np.log(np.abs(lu.diagonal())).sum())
-            self.shrink = lapack.dgetri(lu, pivots, lwork=64 * len(lu), overwrite_lu=True)[0]
-            self.posterior = self.shrink @ main
+            shrink = lapack.dgetri(lu, pivots, lwork=64 * len(lu), overwrite_lu=True)[0]  # (I + M G)^-1
+            self.posterior = system.kernel @ shrink
+            self.posterior *= related
+            self.posterior += unrelated * shrink
+            # Z'PZ = shrink M, whose traces with K and with I need no further product.
+            self.main_traces[system.related] = np.vdot(shrink.T, product.T)
+            self.main_traces[system.unrelated] = np.vdot(shrink.T, precision)
 
     def _sum_blocks(self, left: Floats | None = None, right: Floats | None = None) -> Floats:
         """L' diag(P_b) R, with L and R as in `collapse`, or Z."""
@@ -119,32 +123,27 @@ class _Factor:
         return total.reshape(len(self.system.rows), -1)
 
     def _within(self, vectors: Floats) -> Floats:
-        result = np.empty(vectors.shape)
-        for block, part in zip(self.system.blocks, self.parts, strict=True):
-            result[:, block.records] = vectors[:, block.records] @ part
-        return result
+        parts = zip(self.system.blocks, self.parts, strict=True)
+        return np.hstack([vectors[:, block.records] @ part for block, part in parts])
 
     def project(self, vectors: Floats) -> Floats:
         within, row = self._within(vectors), self.system.row
-        if not self.system.main:
+        if not self.system.linked:
             return within
         effects = np.array([np.bincount(row, vector) for vector in within]) @ self.posterior
         return within - self._within(effects[:, row])
 
     def traces(self) -> Floats:
         system = self.system
-        traces = np.zeros(len(system.problem.terms))
-        if system.main:
-            collapsed = self.precision @ self.shrink
-            traces[list(system.main)] = [np.vdot(collapsed, matrix) for matrix in system.main.values()]
+        traces, diagonals = np.zeros(len(system.problem.terms)), []
         for block, part in zip(system.blocks, self.parts, strict=True):
-            projection = part - part @ block.gather(self.posterior) @ part if system.main else part
-            traces[block.dense_terms] += np.tensordot(block.dense, projection, 2)
-            traces[block.diagonal_terms] += block.diagonals @ projection.diagonal()
-        return traces
+            projection = part - part @ block.gather(self.posterior) @ part if system.linked else part
+            traces[block.terms] += block.flat @ projection.ravel()
+            diagonals.append(projection.diagonal().copy())
+        return np.asarray(traces + system.diagonals @ np.concatenate(diagonals) + self.main_traces)
 
     def collapse(self, left: Floats, right: Floats) -> Floats:
         within = self._sum_blocks(left, right)
-        if not self.system.main:
+        if not self.system.linked:
             return within
         return np.asarray(within - self._sum_blocks(left, None) @ self.posterior @ self._sum_blocks(None, right))
