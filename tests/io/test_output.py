@@ -8,6 +8,8 @@ import pytest
 from headrow import InputError
 from headrow.io import output
 
+NOBODY = 65534
+
 
 def save(folder, files, inputs=()):
     writers = {
@@ -124,8 +126,18 @@ def test_checking_leaves_no_trace_and_refuses_a_file(tmp_path):
     assert snapshot(tmp_path) == {"file": "mine"}
 
 
-@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="this user can write anywhere")
-def test_a_read_only_folder_is_refused(tmp_path):
-    (folder := tmp_path / "locked").mkdir(0o555)
-    with pytest.raises(InputError, match="Cannot write"):
-        output.check(folder, ["a.csv"])
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no read-only mode for folders")
+@pytest.mark.parametrize("attempt", [lambda f: save(f, {"a.csv": "2"}), lambda f: output.check(f, ["a.csv"])])
+def test_a_read_only_folder_is_refused(tmp_path, monkeypatch, attempt):
+    save(tmp_path, {"a.csv": "1"})
+    before, user = snapshot(tmp_path), os.geteuid()
+    monkeypatch.chdir(tmp_path)
+    tmp_path.chmod(0o555)
+    os.seteuid(user or NOBODY)  # Root can write anywhere.
+    try:
+        with pytest.raises(InputError, match=r"Cannot write .* Permission denied"):
+            attempt(Path())
+    finally:
+        os.seteuid(user)
+        tmp_path.chmod(0o755)
+    assert snapshot(tmp_path) == before

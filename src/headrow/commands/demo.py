@@ -84,7 +84,7 @@ class Demo(Result):
             writers |= {f"{folder}/{name}": writer for name, writer in own.items()}
         return writers | super().contents(report)
 
-    def page(self) -> str:
+    def page(self) -> bytes:
         from headrow.report.page import render_index
 
         steps = [

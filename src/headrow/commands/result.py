@@ -86,7 +86,7 @@ class Result:
         skipped = {item.name for item in fields(self) if item.metadata.get("unsaved")}
         return {f"{name}.csv": partial(write_csv, table) for name, table in self.tables.items() if name not in skipped}
 
-    def page(self) -> str:
+    def page(self) -> bytes:
         """The report, as one HTML page."""
         from headrow.report.page import render
 
@@ -94,7 +94,7 @@ class Result:
 
     def contents(self, report: bool = True) -> dict[str, Writer]:
         """`files`, and the report."""
-        return self.files() | ({output.REPORT: self._write_page} if report else {})
+        return self.files() | ({output.REPORT: lambda path: path.write_bytes(self.page())} if report else {})
 
     def save(self, folder: str | PathLike[str], report: bool = True) -> output.Saved:
         """Write the tables, report.html and run.json: all of them or none. Earlier results there are set aside."""
@@ -103,9 +103,6 @@ class Result:
     def closing(self, folder: Path, report: bool) -> str:
         """The command line's last words, once the result is saved in `folder`."""
         return f"Open {folder / output.REPORT} in a browser." if report else ""
-
-    def _write_page(self, path: Path) -> None:
-        path.write_text(self.page(), encoding="utf-8")
 
     def __repr__(self) -> str:
         tables = [f"{title}\n{text_table(table)}" for title, table in self.shown().items()]

@@ -165,7 +165,7 @@ class Solution:
         return np.asarray(fixed / fixed.sum())
 
     def _absorb(self, values: Floats) -> Floats:
-        return np.asarray(values - (self.d * (self.design.sum_levels @ values).T).T[self.design.absorbed])
+        return np.asarray(values - (self.d * (self.design.sum_levels @ values).T).T.take(self.design.absorbed, axis=0))
 
     def _effects(self, values: Floats) -> Floats:
         return np.asarray(self.g @ self.design.w.sums(self._absorb(values)))

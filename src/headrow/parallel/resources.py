@@ -34,6 +34,13 @@ def copies_that_fit() -> int:
     return int(psutil.virtual_memory().available // peak)
 
 
+def may_have_children() -> bool:
+    """A worker of somebody else's pool may not."""
+    from multiprocessing import current_process
+
+    return not current_process().daemon
+
+
 def blas_threads() -> int:
     """What BLAS would use now, after OMP_NUM_THREADS, OPENBLAS_NUM_THREADS and any limit of the caller's."""
     pools = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from multiprocessing import current_process
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -15,7 +14,13 @@ from threadpoolctl import threadpool_limits
 from headrow import journal
 from headrow.interrupts import stopping_tidily
 from headrow.parallel.cluster import connected, run_on_cluster
-from headrow.parallel.resources import available_cores, blas_threads, copies_that_fit, limited_threads
+from headrow.parallel.resources import (
+    available_cores,
+    blas_threads,
+    copies_that_fit,
+    limited_threads,
+    may_have_children,
+)
 from headrow.parallel.work import Batch, Done, Work, WorkerLost
 
 Shared = TypeVar("Shared")
@@ -106,8 +111,7 @@ def _spread(work: Work, tasks: list[Any], plan: Plan) -> Generator[Done, None, N
     workers = min(plan.cores, len(tasks))
     if workers > 1 and not plan.insist:
         workers = min(workers, copies_that_fit())
-    # A worker of somebody else's pool may not have children.
-    if workers < 2 or current_process().daemon:
+    if workers < 2 or not may_have_children():
         return None
     if FORK:
         from headrow.parallel.forked import run_forked as run

@@ -1,13 +1,14 @@
 """One offline HTML page: the answer, the figures, the tables and the methods."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -21,15 +22,16 @@ from headrow.report.table import table_json
 FIGURE_BYTES = 4_000_000
 TABLE_BYTES = 4_500_000
 MOST_VIEWS = 120
+PLOTLY_GOES_HERE = b'<script id="plotly">'
 TYPED = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)|`(headrow [a-z]+)`")
 
 
 def render(
     command: str, answer: Sequence[str], notes: Sequence[str], tables: Tables, methods: str, run: Mapping[str, Any]
-) -> str:
+) -> bytes:
     report = report_of(command)
     figures = _figures(list(report.charts(tables)))
-    return _fill(
+    page = _fill(
         "report.html",
         command=command,
         question=report.question,
@@ -40,24 +42,31 @@ def render(
         methods=methods,
         run=run,
         theme=THEME,
-        plotly=_plotly_script() if figures else "",
     )
+    # Megabytes of script need not be decoded, copied through the template and encoded again.
+    before, opening, after = page.partition(PLOTLY_GOES_HERE)
+    return b"".join([before, opening, _plotly_script() if figures else b"", after])
 
 
-def render_index(answer: Sequence[str], steps: Sequence[Mapping[str, Any]], inputs: Mapping[str, str]) -> str:
+def render_index(answer: Sequence[str], steps: Sequence[Mapping[str, Any]], inputs: Mapping[str, str]) -> bytes:
     """The page that links several reports. A step has a `command` (also its folder), a `call` and an `answer`."""
     steps = [{"question": report_of(step["command"]).question, **step} for step in steps]
     question = "A breeding programme, from plots to next season"
     return _fill("index.html", command="demo", question=question, answer=answer, steps=steps, inputs=inputs)
 
 
-def _fill(template: str, **context: Any) -> str:
+def _fill(template: str, **context: Any) -> bytes:
+    return _templates().get_template(template).render(context).encode()
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(loader=PackageLoader(__package__, "assets"), autoescape=True, undefined=StrictUndefined)
     # No text can end a script element once its "<" are escapes, which JSON reads back as they were.
     environment.filters["embed"] = lambda text: text.replace("<", "\\u003c")
     environment.filters["flags"] = lambda text: Markup(TYPED.sub(r"<code>\1\2</code>", str(escape(text))))
     environment.filters["asset"] = lambda name: (files(__package__) / "assets" / name).read_text("utf-8")
-    return environment.get_template(template).render(context)
+    return environment
 
 
 def _figures(charts: Sequence[Chart]) -> list[dict[str, Any]]:
@@ -71,7 +80,7 @@ def _figures(charts: Sequence[Chart]) -> list[dict[str, Any]]:
                 total = len(chart.frame[list(chart.by)].drop_duplicates())
                 remark = f"Only the first {len(views):,} of {total:,} views fit here: use --trait to see others."
                 break
-            views.append(json.dumps({"choice": choice, **chart.spec(part)}, separators=(",", ":"), allow_nan=False))
+            views.append(orjson.dumps({"choice": choice, **chart.spec(part)}).decode())
             used += len(views[-1])
         room -= used
         if views:
@@ -91,8 +100,8 @@ def _tables(tables: Tables, titles: Mapping[str, str]) -> list[dict[str, str]]:
     return [shown[name] for name in tables if name in shown]
 
 
-def _plotly_script() -> str:
+def _plotly_script() -> bytes:
     """The library that plotly ships, found without importing plotly."""
     package = find_spec("plotly")
     assert package and package.origin
-    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()

@@ -1,10 +1,13 @@
 """A frame as the JSON from which the page makes a sortable, searchable table."""
 
 import json
+from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_numeric_dtype
 
+from headrow.arrays import Ints
 from headrow.io.headings import decimals, heading
 
 MOST_COLUMNS = 100
@@ -20,7 +23,8 @@ def table_json(frame: pd.DataFrame, most_bytes: int) -> tuple[str, str]:
     part, remark = _first_rows(part, int(most_bytes / row_bytes))
     if frame.shape[1] > MOST_COLUMNS:
         remark += f" Only the first {MOST_COLUMNS} of {frame.shape[1]:,} columns are here."
-    columns = ",".join(_column(str(name), values, part.get("trait")) for name, values in part.items())
+    traits = part.groupby("trait", observed=True).indices if "trait" in part else {"": slice(None)}
+    columns = ",".join(_column(str(name), values, traits) for name, values in part.items())
     return f"[{columns}]", remark
 
 
@@ -34,12 +38,12 @@ def _first_rows(frame: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
     return part, f"Only {len(part):,} of {len(frame):,} rows are here: the first of each trait."
 
 
-def _column(name: str, values: pd.Series, traits: pd.Series | None) -> str:
+def _column(name: str, values: pd.Series, traits: Mapping[str, Ints | slice]) -> str:
     """Traits differ in their units, so where a table has several, each has its own number of decimals."""
     places: dict[str, int] = {}
     if is_float_dtype(values):
-        parts = [("", values)] if traits is None else values.groupby(traits, observed=True)
-        places = {trait: decimals(part) for trait, part in parts}
+        numbers = values.to_numpy(float, na_value=np.nan)
+        places = {trait: decimals(numbers[rows]) for trait, rows in traits.items()}
     about = {"name": name, "heading": heading(name), "places": places, "numeric": is_numeric_dtype(values)}
     listed = values.to_json(orient="values", double_precision=max(places.values(), default=0))
     return f'{json.dumps(about)[:-1]},"values":{listed}}}'

@@ -10,11 +10,14 @@ from headrow.arrays import Floats, Ints
 
 def levels(*columns: NDArray[Any]) -> Ints:
     """Number the combinations that occur, from 0, in sorted order."""
-    codes = np.zeros(len(columns[0]), dtype=np.intp)
-    for index, column in enumerate(columns):
-        names, own = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(names) + own, return_inverse=True)[1] if index else own
+    codes = _ranks(columns[0])
+    for column in map(_ranks, columns[1:]):
+        codes = _ranks(codes * (column.max() + 1) + column)
     return codes
+
+
+def _ranks(column: NDArray[Any]) -> Ints:
+    return np.searchsorted(np.unique(column), column)
 
 
 def linked_sets(shared: Floats, at_least: int = 1) -> Ints:

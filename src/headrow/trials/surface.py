@@ -1,5 +1,7 @@
 """A smooth field surface as random terms: the PS-ANOVA tensor P-spline of SpATS (Rodríguez-Álvarez et al. 2018)."""
 
+from functools import cache
+
 import numpy as np
 from scipy.linalg import block_diag
 
@@ -56,12 +58,19 @@ def _curves(x: Floats, plots_per_segment: int, most_segments: int) -> tuple[Floa
 
     Returns the curves, with their straight part removed, and the penalty's eigenvalue for each.
     """
-    distinct = len(np.unique(x))
-    if distinct < 4:
+    distinct, place = np.unique(x, return_inverse=True)
+    if len(distinct) < 4:
         return np.empty((len(x), 0)), np.empty(0)
-    segments = min(-(-distinct // plots_per_segment), most_segments)
-    distance = np.abs(((x - x.min()) / np.ptp(x) * segments)[:, None] - np.arange(-1, segments + 2))
+    segments = min(-(-len(distinct) // plots_per_segment), most_segments)
+    distance = np.abs(((distinct - distinct[0]) / np.ptp(distinct) * segments)[:, None] - np.arange(-1, segments + 2))
     splines = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+    directions, penalty = _penalty(segments)
+    curves, straight = (splines @ directions)[place], _straight(x)
+    return curves - curves.mean(axis=0) - straight @ (straight.T @ curves) / len(x), penalty
+
+
+@cache
+def _penalty(segments: int) -> tuple[Floats, Floats]:
+    """The directions that second differences penalise, scaled to a penalty of one, and their eigenvalues."""
     _, roots, directions = np.linalg.svd(np.diff(np.eye(segments + 3), n=2, axis=0), full_matrices=False)
-    curves, straight = splines @ directions.T / roots, _straight(x)
-    return curves - curves.mean(axis=0) - straight @ (straight.T @ curves) / len(x), roots**2
+    return directions.T / roots, roots**2
