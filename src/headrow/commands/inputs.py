@@ -195,7 +195,7 @@ def _add_records(
     if not options.adjust:
         joining.note_parts(phenotypes)
     if covariates:
-        environments = to_environments(covariates, options.env, set(phenotypes.design["env"].unique()))
+        environments = to_environments(covariates, options.env, phenotypes.envs)
         programme = replace(programme, environments=joining.join_environments(environments, phenotypes))
     programme = replace(
         programme,

@@ -144,7 +144,7 @@ def _pedigree(source: Source, _: _Hints) -> _Found:
 
 def _phenotypes(source: Source, hints: _Hints) -> _Found:
     phenotypes = read_phenotypes([source], hints.columns)
-    envs, others = sorted(phenotypes.design["env"].unique()), phenotypes.design.columns[2:]
+    envs, others = phenotypes.envs, phenotypes.design.columns[2:]
     return _Found(
         f"phenotypes: {count(len(phenotypes.design), 'record')} of {count(len(phenotypes.lines), 'line')} in "
         f"{count(len(envs), 'environment')} ({some(envs, 3)}); {count(len(phenotypes.traits), 'trait')} "

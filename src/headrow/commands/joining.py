@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from headrow import journal
@@ -15,6 +16,7 @@ from headrow.data.pedigree import Pedigree
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.genetics.pedigree import inbred_parents
+from headrow.io.identify import constant_within
 
 WILD = 2  # Widths of a trait's usual range by which a value must lie outside it to be pointed out.
 
@@ -127,7 +129,7 @@ def note_parts(phenotypes: Phenotypes) -> None:
     design = phenotypes.design
     for column in design.columns:
         is_part = key(column) == "set" or role_of(column) in ("trial", "block")
-        if is_part and design.groupby("env")[column].nunique().max() > 1:
+        if is_part and not constant_within(np.asarray(design[column]), np.asarray(design["env"])):
             journal.note(
                 f"'{column}' divides an environment, and differences between its parts were credited to their lines. "
                 f"If the parts are trials or blocks, give --adjust {column}."
@@ -136,7 +138,7 @@ def note_parts(phenotypes: Phenotypes) -> None:
 
 def join_environments(environments: Environments, phenotypes: Phenotypes) -> Environments:
     """The covariates under the phenotypes' names of environments."""
-    grown, described = sorted(phenotypes.design["env"].unique()), environments.covariates.index
+    grown, described = phenotypes.envs, environments.covariates.index
     pairs = reconcile(grown, described, "environment", phenotypes.source)
     names = respelled(described, {other: name for name, other in pairs.items()}).rename("env")
     require_shared(grown, phenotypes.source, names, environments.source, "environment")
@@ -147,7 +149,7 @@ def join_environments(environments: Environments, phenotypes: Phenotypes) -> Env
 
 
 def only_environments(phenotypes: Phenotypes, asked: Sequence[str]) -> Phenotypes:
-    grown = sorted(phenotypes.design["env"].unique())
+    grown = phenotypes.envs
     pairs = reconcile(asked, grown, "environment", "--only-env")
     names = [pairs.get(name, name) for name in asked]
     if unknown := [name for name in names if name not in grown]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from headrow.arrays import Mask
@@ -29,14 +31,18 @@ class Phenotypes:
     source: str = "the phenotypes"
     plots: pd.DataFrame | None = None
 
-    @property
+    @cached_property
     def lines(self) -> pd.Index:
-        return pd.Index(sorted(self.design["line"].unique()))
+        return pd.Index(sorted(set(np.asarray(self.design["line"]))))
 
-    @property
+    @cached_property
     def measured_lines(self) -> pd.Index:
         """The lines with a value of any trait."""
-        return pd.Index(self.design["line"][self.values.notna().any(axis=1)].unique())
+        return pd.Index(pd.unique(np.asarray(self.design["line"])[self.values.notna().to_numpy().any(axis=1)]))
+
+    @cached_property
+    def envs(self) -> list[str]:
+        return sorted(set(np.asarray(self.design["env"])))
 
     @property
     def traits(self) -> list[str]:

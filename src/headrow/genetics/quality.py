@@ -11,7 +11,7 @@ from headrow.data.markers import MISSING, Calls, Markers, take, tiles
 from headrow.errors import InputError, count, some
 
 LINE_MAX_MISSING = 0.5
-TALLY_CELLS = 2**20
+TALLY_CELLS = 2**19
 ROUNDING = 1e-9  # A marker exactly at a threshold passes, whichever allele is counted.
 
 

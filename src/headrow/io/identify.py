@@ -49,7 +49,7 @@ def known_share(names: NDArray[Any], known: Collection[str]) -> float:
 
 def env_columns(table: Table, taken: Collection[str] = ()) -> list[str]:
     """The columns that together name an environment; none if the table is one environment."""
-    free = [column for column in table.header if column not in taken and (table[column] != "").any()]
+    free = [column for column in table.header if column not in taken and any(table[column])]
     place_and_time = [found[0] for role in ("location", "year", "season") if (found := usual(free, role))]
     if named := usual(free, "env"):
         for column in place_and_time:

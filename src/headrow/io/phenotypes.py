@@ -70,10 +70,10 @@ def _default_envs(tables: Sequence[Table]) -> list[str]:
 
 
 def _one_spelling_of_envs(phenotypes: Phenotypes) -> Phenotypes:
-    records = phenotypes.design["env"].value_counts()
-    for group in variants(sorted(records.index)):
+    for group in variants(phenotypes.envs):
         journal.note(f"{phenotypes.source}: took {some(group)} for one environment.")
-        phenotypes = phenotypes.respelled("env", dict.fromkeys(group, max(group, key=records.get)))
+        commonest = max(group, key=phenotypes.design["env"].value_counts().get)
+        phenotypes = phenotypes.respelled("env", dict.fromkeys(group, commonest))
     return phenotypes
 
 

@@ -19,7 +19,7 @@ from headrow.data.columns import role_of
 from headrow.errors import InputError, count
 from headrow.io import Source
 from headrow.io.containers import pick, read_objects, read_sheets
-from headrow.io.delimited import INVISIBLE, split_cells
+from headrow.io.delimited import INVISIBLE, Grid, split_cells
 from headrow.io.files import file_kind, locate, read_utf8
 from headrow.io.formulas import unescape
 from headrow.io.layout import SAMPLE_ROWS, find_header, find_layout
@@ -77,8 +77,8 @@ class Table:
 
     def names(self, column: str) -> NDArray[Any]:
         """A column in which no cell may be blank."""
-        blank = self[column] == ""
-        if blank.any():
+        if not all(self[column]):
+            blank = self[column] == ""
             raise InputError(
                 f"{self.place(int(blank.argmax()), column)}: the name is blank (in {count(int(blank.sum()), 'row')}). "
                 "Fill it in, also below merged cells, or delete the row."
@@ -87,9 +87,8 @@ class Table:
 
     def labels(self, column: str) -> NDArray[Any]:
         """A column of text, with "" for a missing-value code."""
-        codes, cells = pd.factorize(self[column])
-        cells[[is_missing(cell) or cell == "-999" for cell in cells]] = ""
-        return np.asarray(cells[codes])
+        blanks = [cell for cell in set(self[column]) if is_missing(cell) or cell == "-999"]
+        return np.where(np.isin(self[column], blanks), "", self[column]) if blanks else self[column]
 
     def labelled(self) -> "Table":
         """With 'column 3' for a blank name in the header."""
@@ -150,10 +149,10 @@ class Table:
 def read_table(source: Source, what: str, fits: Callable[[Table], bool] = lambda _: True, blanks: bool = True) -> Table:
     """The table of `what` ("phenotypes") in a frame or file; `fits` tells it from a workbook's other sheets."""
     if isinstance(source, pd.DataFrame):
-        return frame_table(source, f"the {what} frame")
+        return _frame_table(source, f"the {what} frame")
     path, part = locate(source)
     if file_kind(path) == "text":
-        return text_table(read_utf8(path), str(path), blanks=blanks)
+        return _text_table(read_utf8(path), str(path), blanks)
     tables = read_tables(path)
     return tables[pick(tables, path, part, what, fits)]
 
@@ -161,16 +160,16 @@ def read_table(source: Source, what: str, fits: Callable[[Table], bool] = lambda
 def read_tables(path: Path) -> dict[str, Table]:
     """Every table in a workbook or an R data file, by name."""
     if file_kind(path) == "rdata":
-        return {name: frame_table(frame, f"{path}#{name}") for name, frame in read_objects(path).items()}
+        return {name: _frame_table(frame, f"{path}#{name}") for name, frame in read_objects(path).items()}
     return {name: _sheet_table(rows, f"{path}#{name}") for name, rows in read_sheets(path).items()}
 
 
-def text_table(data: bytes, source: str, *, blanks: bool = True) -> Table:
+def _text_table(data: bytes, source: str, blanks: bool) -> Table:
     layout = find_layout(data, blanks=blanks)
-    return _table(*split_cells(data, layout, source), source, layout.separator, data[: layout.start].decode())
+    return _table(split_cells(data, layout, source), source, layout.separator, data[: layout.start].decode())
 
 
-def frame_table(frame: pd.DataFrame, source: str) -> Table:
+def _frame_table(frame: pd.DataFrame, source: str) -> Table:
     """An index becomes the first columns, unless it only counts the rows."""
     if frame.columns.nlevels > 1:
         raise InputError(f"{source} has several levels of column names. Keep one.")
@@ -183,7 +182,7 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
         codes, cells = pd.factorize(column)
         grid[0, position] = as_text(name)
         grid[1:, position] = np.array([*map(as_text, cells), ""], dtype=object)[codes]
-    return _table(grid, np.arange(len(grid)), source, None, "")
+    return _table(Grid.of(grid), source)
 
 
 def as_text(cell: object) -> str:
@@ -219,21 +218,20 @@ def _sheet_table(rows: list[list[Any]], source: str) -> Table:
     texts = [[as_text(cell) for cell in row] for row in rows]
     start = find_header(texts[:SAMPLE_ROWS])
     title = "\n".join("\t".join(row) for row in texts[:start])
-    return _table(np.array(texts[start:], dtype=object), np.arange(start, len(rows)) + 1, source, None, title)
+    return _table(Grid.of(np.array(texts[start:], dtype=object), start + 1), source, title=title)
 
 
-def _table(grid: NDArray[Any], rows: Ints, source: str, separator: str | None, title: str) -> Table:
+def _table(grid: Grid, source: str, separator: str | None = None, title: str = "") -> Table:
     """Strip the cells, and drop empty rows, empty columns and repeats of the header."""
-    codes, cells = pd.factorize(grid.ravel())
-    cells = np.array([clean(cell) for cell in cells], dtype=object)
-    filled = (cells != "")[codes].reshape(grid.shape)
+    same, cells = pd.factorize(np.fromiter(map(clean, grid.texts), object, len(grid.texts)))
+    codes = same[grid.codes]
+    filled = (cells != "")[codes]
     if not filled.any():
         raise InputError(f"{source} is empty.")
-    grid = cells[codes].reshape(grid.shape)[:, filled.any(axis=0)]
-    body = filled.any(axis=1)
-    alike = np.flatnonzero(grid[:, 0] == grid[0, 0])
-    repeats = alike[(grid[alike] == grid[0]).all(axis=1)]
+    columns, body = filled.any(axis=0), filled.any(axis=1)
+    repeats = np.flatnonzero((codes == codes[0]).all(axis=1))
     body[repeats] = False
-    if len(repeats) > 1 and grid.shape[1] > 1:
+    if len(repeats) > 1 and columns.sum() > 1:
         journal.note(f"{source}: skipped {count(len(repeats) - 1, 'repeat')} of the header.")
-    return Table(tuple(grid[0]), grid[body], rows[body], source, separator, title.strip())
+    by_column = cells[codes.T[columns].compress(body, axis=1)]  # Each column in one piece, as it will be read.
+    return Table(tuple(cells[codes[0, columns]]), by_column.T, grid.rows[body], source, separator, title.strip())

@@ -34,11 +34,12 @@ def says_lines(word: str) -> bool:
 
 def by_known_lines(rows: Sequence[str], columns: Sequence[str], known: Collection[str]) -> bool | None:
     """True for lines in rows, False for lines in columns, None if the known lines do not tell."""
-    names = {key(name) for name in known}
-    if not names:
-        return None
-    down, across = (sum(key(name) in names for name in side[:20_000]) for side in (rows, columns))
-    return None if max(down, across) <= 10 * min(down, across) else down > across
+    for spelling in (str, key) if known else ():
+        names = set(map(spelling, known))
+        down, across = (sum(spelling(name) in names for name in side[:20_000]) for side in (rows, columns))
+        if max(down, across) > 10 * min(down, across):
+            return down > across
+    return None
 
 
 def by_contents(rows: Sequence[str], columns: Sequence[str], values: Calls, heading: str, source: str) -> bool | None:

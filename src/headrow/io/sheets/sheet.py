@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 from typing import Any, Protocol
 
 import numpy as np
@@ -77,7 +78,7 @@ class Sheet(ABC):
         header, *rows = map(self.row, range(min(len(self.head), 4)))
         if not (rows and header[0] and header[-1]):
             return False
-        return max(len(trimmed(row)) for row in rows) == len(header) + 1 == len(rows[-1])
+        return max(len(trimmed(row)) for row in rows) == len(header) + 1 == median_low(map(len, rows))
 
     def check_cells(self, cells: Iterable[str], columns: Sequence[str], decoder: CellDecoder, row: int) -> None:
         """Refuse the first cell of a row that cannot be read, if there is one."""

@@ -1,5 +1,6 @@
 """A sheet from a text file of any size."""
 
+import csv
 import io
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 
 from headrow.errors import InputError, count
 from headrow.io.files import open_bytes, to_utf8
-from headrow.io.layout import NO_DATA, find_header, find_separator, split_row
+from headrow.io.layout import NO_DATA, find_header, find_separator, split_row, split_rows
 from headrow.io.sheets.sheet import (
     BLOCK_SIZE,
     HEAD_COLUMNS,
@@ -74,11 +75,11 @@ class TextSheet(Sheet):
 
         def added(block: list[Row]) -> bool:
             try:
-                names, rows = zip(*(self._split(row, lead, tail) for _, row in block), strict=True)
+                names, rows = self._split([row for _, row in block], lead, tail)
                 values = reader(names, rows) if reader else decoder.from_text(rows, self._between, len(columns))
             except InputError:
                 raise
-            except ValueError:
+            except (ValueError, csv.Error):
                 return False
             labels.extend(names)
             store.add(values)
@@ -122,23 +123,23 @@ class TextSheet(Sheet):
         if block:
             yield block
 
-    def _split(self, row: bytes, lead: int, tail: int) -> tuple[Labels, bytes]:
-        """The row's labels, and the text of its values. Too few cells are a ValueError."""
-        body = row.split(self._between, lead)[-1]
-        text = row[: len(row) - len(body) - 1].decode()
-        if '"' in text and (match := _quoted_labels(self._between, lead).match(row)):
-            labels, body = split_row(row[: match.end()].decode() + "end", self.separator)[:-1], row[match.end() :]
-        else:
-            labels = text.split(self.separator)
-        if len(labels) != lead or len(body) == len(row):
+    def _split(self, rows: Sequence[bytes], lead: int, tail: int) -> tuple[list[Labels], list[bytes]]:
+        """The labels of each row, and the text of its values. Too few cells are a ValueError."""
+        ends = [found.end() if found else 0 for found in map(_labels(self._between, lead).match, rows)]
+        texts = [row[:end].decode() + "." for row, end in zip(rows, ends, strict=True)]  # The dot stands for the rest.
+        bodies = [row[end:] for row, end in zip(rows, ends, strict=True)]
+        text = "".join(texts)
+        cells = list(split_rows(texts, self.separator)) if '"' in text else [row.split(self.separator) for row in texts]
+        if set(map(len, cells)) != {lead + 1}:
             raise ValueError("ragged")
         if tail:
-            body = self.separator.join(self._cells(body)[:-tail]).encode()
-        return tuple(_cleaned(labels, text)), body
+            bodies = [self.separator.join(self._cells(body)[:-tail]).encode() for body in bodies]
+        tidy = _cleaner(text)
+        return [tuple(map(tidy, row[:lead])) for row in cells], bodies
 
     def _cells(self, row: bytes) -> list[str]:
         text = row.decode(errors="ignore")
-        return _cleaned(split_row(text, self.separator), text)
+        return list(map(_cleaner(text), split_row(text, self.separator)))
 
     @cached_property
     def _has_blanks(self) -> bool:
@@ -181,11 +182,12 @@ def _single_blanks(row: bytes) -> bytes:
 
 
 @cache
-def _quoted_labels(separator: bytes, lead: int) -> re.Pattern[bytes]:
-    return re.compile(rb'(?:(?: *"(?:[^"]|"")*" *|[^%b]*)%b){%d}' % (re.escape(separator), re.escape(separator), lead))
+def _labels(separator: bytes, lead: int) -> re.Pattern[bytes]:
+    """The first `lead` cells of a row, which may be quoted."""
+    escaped = re.escape(separator)
+    return re.compile(rb'(?:(?: *(?:"[^"]*")+ *|[^%b]*)%b){%d}' % (escaped, escaped, lead))
 
 
-def _cleaned(cells: list[str], text: str) -> list[str]:
-    """`text` holds the cells, and shows at a glance that most rows need no cleaning."""
-    plain = text.isascii() and "'" not in text
-    return list(map(str.strip if plain else clean, cells))
+def _cleaner(text: str) -> Callable[[str], str]:
+    """What the cells of `text` need: a glance shows that most need only be stripped."""
+    return str.strip if text.isascii() and "'" not in text else clean
