@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import twin
 
-from headrow.mixed import blocks, engine, errors, grid, iterative, large, reml, routes
+from headrow.mixed import blocks, dense, engine, errors, grid, iterative, large, reml, routes
 from headrow.mixed.engine import Engine
 from headrow.mixed.kernel import Kernel
 from headrow.mixed.problem import Problem, Term, slope
@@ -71,9 +71,9 @@ SYSTEMS = {
     "full grid": (table(), lambda problem: grid.Grid(problem, problem.kernel.basis(problem.rows))),
     "grid with holes": (table(empty=0.2), in_grid),
     "one column with holes": (table(columns=1, empty=0.2), in_grid),
-    "blocks": (table(empty=0.4), lambda problem: blocks.Blocks(problem, single=False)),
-    "awkward blocks": (awkward(), lambda problem: blocks.Blocks(problem, single=False)),
-    "single block": (awkward(), lambda problem: blocks.Blocks(problem, single=True)),
+    "blocks": (table(empty=0.4), blocks.Blocks),
+    "awkward blocks": (awkward(), blocks.Blocks),
+    "dense": (awkward(), dense.Dense),
     "features": (table(features=8, factored=True), in_grid),
 }
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from headrow.mixed import nested
-from headrow.mixed.nested import centred_diagonal, fit_subsets
+from headrow.mixed.nested import Subsets, centred_diagonal
 
 
 def records(size=200, seed=0):
@@ -30,13 +30,14 @@ def textbook(kinship, values, subset):
     return fit(best)[1], np.exp(best)
 
 
+@pytest.mark.parametrize("many", [True, False])
 @pytest.mark.parametrize("single_from", [1000, 1])
-def test_nested_and_other_subsets_equal_their_own_reml_fits(monkeypatch, single_from):
+def test_nested_and_other_subsets_equal_their_own_reml_fits(monkeypatch, single_from, many):
     monkeypatch.setattr(nested, "SINGLE_PRECISION_FROM", single_from)
     kinship, values = records()
     order = np.random.default_rng(1).permutation(200)
     subsets = [order[:50], np.sort(order[:80]), order[100:], order[:130], order[:170], order]
-    fits = fit_subsets(kinship, values, subsets)
+    fits = Subsets(kinship, many=many).fit(values, subsets)
     for place, subset in enumerate(subsets):
         predicted, ratio = textbook(kinship, values, subset)
         assert fits.heritabilities[place] == pytest.approx(1 / (1 + ratio / centred_diagonal(kinship)), abs=0.003)
@@ -48,17 +49,27 @@ def test_values_outside_a_subset_change_nothing():
     kinship, values = records()
     changed = np.where(np.arange(200) < 90, values, -values)
     changed[-1] = np.nan
-    first, second = (fit_subsets(kinship, y, [np.arange(90), np.arange(150)]) for y in (values, changed))
+    first, second = (Subsets(kinship).fit(y, [np.arange(90), np.arange(150)]) for y in (values, changed))
     np.testing.assert_allclose(first.solutions[0], second.solutions[0], atol=1e-8)
+
+
+def test_earlier_fits_and_forgotten_inverses_change_nothing(monkeypatch):
+    kinship, values = records()
+    fresh = Subsets(kinship).fit(values, [np.arange(170)])
+    monkeypatch.setattr(nested, "KEPT_BYTES", 0)
+    monkeypatch.setattr(nested, "KEPT_INVERSES", 2)
+    used = Subsets(kinship)
+    used.fit(values[::-1], [np.arange(120), np.arange(200)])
+    np.testing.assert_array_equal(used.fit(values, [np.arange(170)]).solutions, fresh.solutions)
 
 
 def test_heritabilities_on_the_boundary():
     kinship, _ = records(100)
     vectors = np.linalg.eigh(kinship)[1]
     genetic, noise = kinship @ np.random.default_rng(0).normal(size=100), vectors[:, :30].sum(axis=1)
-    assert fit_subsets(kinship, genetic, [np.arange(100)]).heritabilities[0] > 0.999
-    assert fit_subsets(kinship, noise, [np.arange(100)]).heritabilities[0] < 0.001
-    assert not fit_subsets(kinship, np.full(100, 3.0), [np.arange(100)]).solutions.any()
+    assert Subsets(kinship).fit(genetic, [np.arange(100)]).heritabilities[0] > 0.999
+    assert Subsets(kinship).fit(noise, [np.arange(100)]).heritabilities[0] < 0.001
+    assert not Subsets(kinship).fit(np.full(100, 3.0), [np.arange(100)]).solutions.any()
 
 
 def test_predictions_equal_rrblups():
@@ -71,7 +82,7 @@ def test_predictions_equal_rrblups():
     i, j = np.arange(1, 61), np.arange(1, 26)
     calls = np.round(1 + np.sin(np.outer(i, j) + j**2))
     kinship = calls @ calls.T / 25
-    fits = fit_subsets(kinship, calls @ np.cos(j) + 3 * np.sin(i**2), [np.arange(35), np.arange(55)])
+    fits = Subsets(kinship).fit(calls @ np.cos(j) + 3 * np.sin(i**2), [np.arange(35), np.arange(55)])
     expected = [
         [-3.3031596, 2.8057135, -0.3389278, -1.2158586, -2.1350734],
         [-4.347663, 5.192448, -2.3756177, 0.2161269, -2.9653709],

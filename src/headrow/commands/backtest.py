@@ -140,6 +140,7 @@ class _Setting:
                 values[None, candidates],
                 self.heritability,
                 self.clusters,
+                many_fits=True,
             )
             sizes = [_size(size, len(candidates), holdout.name) for size in self.sizes]
             yield Case(holdout.name, pool, sizes, {self.study.envs[env]: own for env, own in environments.items()})

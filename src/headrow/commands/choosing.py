@@ -13,7 +13,7 @@ from headrow import journal
 from headrow.commands import joining
 from headrow.commands.inputs import listed_names, load_lines
 from headrow.commands.option import Option
-from headrow.errors import InputError, some
+from headrow.errors import InputError, count, some
 from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.programme import Programme
 from headrow.io import Source
@@ -26,6 +26,7 @@ Heritability = Annotated[
     float | None,
     Option("Heritability of a line's phenotype. Default: from the phenotypes, else 0.5.", minimum=0.01, maximum=0.99),
 ]
+MOST_REPEATS = 100
 LINES = "FILE|LINE"
 FILE_NAME = re.compile(r"\.(txt|[ct]sv|xlsx?|gz)(#|$)", re.IGNORECASE)
 
@@ -106,6 +107,17 @@ def usable_strategies(names: Sequence[str], programme: Programme) -> list[str]:
     if barred:
         journal.note(f"Left out the strategies {some(barred)}: they weigh {reason}.")
     return [name for name in dict.fromkeys(names or STRATEGIES) if name not in barred]
+
+
+def usual_repeats(lines: int, fully_repeated: int, fewest: int) -> int:
+    """The paper's 100. More lines make each repeat dearer and steadier, so past `fully_repeated` there are fewer."""
+    repeats = max(min(int(MOST_REPEATS * (fully_repeated / lines) ** 2), MOST_REPEATS), fewest)
+    if repeats < MOST_REPEATS:
+        journal.note(
+            f"Made {repeats} repeats and not {MOST_REPEATS}, as those of {count(lines, 'line')} differ little; "
+            "--repeats sets another number."
+        )
+    return repeats
 
 
 def by_trait(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from headrow import journal
 from headrow.arrays import Floats, Ints
-from headrow.commands.choosing import Clusters, by_trait, relationship_of
+from headrow.commands.choosing import Clusters, by_trait, relationship_of, usual_repeats
 from headrow.commands.command import command
 from headrow.commands.evaluate import FLATTERY
 from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
@@ -20,15 +20,15 @@ from headrow.data.limits import require_memory
 from headrow.errors import InputError, count, some
 from headrow.genetics.genotypes import Genotypes, learn_genotypes
 from headrow.genetics.programme import Programme
+from headrow.mixed.nested import Subsets
 from headrow.models import structured
 from headrow.models.grouping import CLUSTER, UNLABELLED
 from headrow.models.study import Study
-from headrow.training.groups import ALL, TRAINING, Grouped, tables, validate
+from headrow.training.group_scores import tables
+from headrow.training.groups import ALL, TRAINING, Design, Grouped, validate
 from headrow.training.pool import require_variation
 
-MOST_REPEATS = 100
-# More lines make each repeat dearer and steadier, so past this many there are fewer.
-FULLY_REPEATED = 700
+FULLY_REPEATED, FEWEST_REPEATS = 500, 2
 LINES_PER_FOLD = 2
 ADVICE = {"own": "train within groups", "structured": "train on all lines, with --model structured"}
 
@@ -63,7 +63,7 @@ def groups(
     skip_small: Annotated[bool, Option("Leave groups that are too small unscored, and do not stop.")] = False,
     folds: Annotated[int, Option("Folds of the cross-validation.", minimum=2)] = 7,
     repeats: Annotated[
-        int | None, Option("Repeats of it. Default: 100, and fewer past 700 lines.", minimum=1, maximum=1000)
+        int | None, Option("Repeats of it. Default: 100, and fewer past 500 lines.", minimum=1, maximum=1000)
     ] = None,
     seed: Seed = 0,
 ) -> Groups:
@@ -72,35 +72,25 @@ def groups(
     relationship = relationship_of(programme)
     study = prepare(programme, {"structured": structured.MODEL}, ModelOptions(by=by, clusters=clusters))
     assert study.grouped is not None
-    origin, size = study.grouped[0], int(study.genotyped.sum())
-    require_memory(40 * size**2, f"Comparing groups of {count(size, 'line')}", "Use fewer lines.")
-    fewest = max(LINES_PER_FOLD * folds, structured.FEWEST_LINES)
+    lines = np.flatnonzero(study.genotyped)
+    require_memory(80 * len(lines) ** 2, f"Comparing groups of {count(len(lines), 'line')}", "Use fewer lines.")
+    group, fewest = study.grouped[0].group[lines], max(LINES_PER_FOLD * folds, structured.FEWEST_LINES)
     if not skip_small and (by != CLUSTER or clusters):
-        _require_large(study, origin.group[study.genotyped], fewest, folds)
-    if repeats is None:
-        repeats = int(np.clip(MOST_REPEATS * (FULLY_REPEATED / size) ** 2, 2, MOST_REPEATS))
-    scores, curves, predictions = {}, {}, {}
-    for trait, own in study.records.items():
-        lines = np.intersect1d(own.line, np.flatnonzero(study.genotyped))
-        group = origin.group[lines]
-        large = _large(study, trait, group, fewest) if own.fittable else []
-        if not large:
-            journal.note(f"Left out {trait}: no group has {fewest} lines with values that differ.")
-            continue
-        kinships = {
-            k: _own_kinship(programme, genotypes, study.lines[lines[group == k]], study.group_names[k]) for k in large
-        }
-        grouped = Grouped(study, trait, lines, group, relationship.block(origin.rows[lines]), kinships)
-        validated = validate(grouped, folds, repeats, seed)
-        scores[trait], curves[trait] = tables(grouped, validated, np.random.default_rng(seed))
-        predictions[trait] = pd.DataFrame(
-            {
-                "line": study.lines[lines],
-                "group": np.array(study.group_names, dtype=object)[group],
-                "observed": validated.observed,
-                "predicted": validated.predicted[0, ALL],
-            }
-        )
+        _require_large(study, group, fewest, folds)
+    repeats = usual_repeats(len(lines), FULLY_REPEATED, FEWEST_REPEATS) if repeats is None else repeats
+    own = {
+        k: Subsets(_own_kinship(programme, genotypes, study.lines[lines[group == k]], name))
+        for k, name in enumerate(study.group_names)
+        if np.sum(group == k) >= fewest
+    }
+    together = Subsets(relationship.block(relationship.lines.get_indexer(study.lines[lines])))
+    grouped, scores, curves, predictions = Grouped(study, lines, group, together, own), {}, {}, {}
+    for trait in study.records:
+        if scored := _large(grouped, trait, fewest):
+            design = Design.of(grouped, trait, scored, folds, repeats, seed)
+            predicted = validate(design)
+            scores[trait], curves[trait] = tables(design, predicted, np.random.default_rng(seed))
+            predictions[trait] = _predictions(design, predicted[0, ALL])
     if not scores:
         raise InputError(
             f"Every group is too small to fit: {folds} folds need {fewest} lines with values in a group. "
@@ -124,14 +114,26 @@ def _require_large(study: Study, group: Ints, fewest: int, folds: int) -> None:
         )
 
 
-def _large(study: Study, trait: str, group: Ints, fewest: int) -> list[int]:
-    sizes = np.bincount(group, minlength=len(study.group_names))
-    if small := [name for name, size in zip(study.group_names, sizes, strict=True) if size < fewest]:
+def _large(grouped: Grouped, trait: str, fewest: int) -> list[int]:
+    """The groups in which enough lines have a value."""
+    names, records = grouped.study.group_names, grouped.study.records[trait]
+    sizes = np.bincount(grouped.group[np.isin(grouped.lines, records.line)], minlength=len(names))
+    if not records.fittable or sizes.max() < fewest:
+        journal.note(f"Left out {trait}: no group has {fewest} lines with values that differ.")
+        return []
+    if small := [name for name, size in zip(names, sizes, strict=True) if size < fewest]:
         journal.note(
             f"{trait}: {count(len(small), 'group')} had under {fewest} lines, too few to score, and only helped to "
             f"train: {some(small)}."
         )
     return [k for k, size in enumerate(sizes) if size >= fewest]
+
+
+def _predictions(design: Design, predicted: Floats) -> pd.DataFrame:
+    grouped = design.grouped
+    names = np.array(grouped.study.group_names, dtype=object)[grouped.group]
+    columns = {"line": grouped.study.lines[grouped.lines], "group": names, "observed": design.observed}
+    return pd.DataFrame({**columns, "predicted": predicted})[design.valued]
 
 
 def _own_kinship(programme: Programme, options: GenotypeOptions, lines: pd.Index, name: str) -> Floats:

@@ -1,9 +1,8 @@
-"""Exact REML for any table, by Woodbury's identity.
+"""Exact REML for a table of many columns, by Woodbury's identity.
 
 V = B + Z G Z', where G (rows x rows) holds the terms that are the same in every column, and B, the rest, is block
 diagonal by column. Levels lie within blocks, so each block has its own projection P_b. With M = Z' diag(P_b) Z and
 H = (I + G M)^-1 G, P = diag(P_b) - diag(P_b) Z H Z' diag(P_b). G may be singular: it is never inverted.
-A small table, or one whose terms link columns, is a single block.
 """
 
 from itertools import pairwise
@@ -12,38 +11,37 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from headrow.arrays import Floats
-from headrow.mixed.inverse import invert
+from headrow.mixed.cholesky import invert
 from headrow.mixed.problem import Problem
 
 CALL_COST = 3e6  # Python's overhead for a block, in floating-point operations.
 
 
-def costs(problem: Problem) -> tuple[float, float]:
-    """Floating-point operations for one iteration: with a block for each column, and with a single block."""
-    sizes, records = np.bincount(problem.column)[problem.columns].astype(float), float(len(problem.value))
-    single = records**3 + 100 * len(problem.terms) * records**2
+def cost(problem: Problem) -> float:
+    """Floating-point operations for one iteration; infinite if a term of B links columns."""
     specific = [term for term in problem.terms if term.kind != "record" and not problem.is_main(term)]
     if any(np.triu(problem.between(term), 1).any() for term in specific):
-        return np.inf, single
-    return 8.0 * len(problem.rows) ** 3 + float((5 * sizes**3 + 500 * sizes**2 + CALL_COST).sum()), single
+        return np.inf
+    sizes = np.bincount(problem.column)[problem.columns].astype(float)
+    return 8.0 * len(problem.rows) ** 3 + float((5 * sizes**3 + 500 * sizes**2 + CALL_COST).sum())
 
 
 class Blocks:
     """Vectors have one entry a record, block by block."""
 
-    def __init__(self, problem: Problem, *, single: bool) -> None:
+    def __init__(self, problem: Problem) -> None:
         order = np.argsort(problem.column, kind="stable")
         self.problem = problem = problem.take(order)
         self.rows, self.value, self.places = problem.rows, problem.value, np.argsort(order)
         self.row = np.searchsorted(self.rows, problem.row)
         self.kernel = problem.kernel.block(self.rows)
-        main = [not single and problem.is_main(term) for term in problem.terms]
+        main = [problem.is_main(term) for term in problem.terms]
         kinds = np.array([term.kind for term in problem.terms])
         # Which terms are in G, as the kernel or as the identity; and which are in B, as matrices or as diagonals.
         self.related, self.unrelated = (kinds == "kernel") & main, (kinds == "row") & main
         self.dense, self.linked = np.flatnonzero((kinds != "record") > main), any(main)
         self.diagonals = np.array([t.pattern if t.kind == "record" else 0 * self.value for t in problem.terms])
-        starts = [] if single else np.flatnonzero(np.diff(problem.column)) + 1
+        starts = np.flatnonzero(np.diff(problem.column)) + 1
         self.blocks = [_Block(self, slice(*ends)) for ends in pairwise([0, *starts, len(order)])]
 
     def factor(self, variances: Floats) -> "_Factor":

@@ -25,7 +25,7 @@ class Engine:
 
     def __init__(self, problem: Problem, *, rough: bool = False) -> None:
         self.problem, self.rough = problem, rough
-        cost, self._build = routes.cheapest(problem)
+        cost, self._build = routes.cheapest(problem, rough=rough)
         self.exact = cost <= routes.EXACT_BUDGET
         self._factored: tuple[bytes, Factor] | None = None
 

@@ -17,8 +17,8 @@ from functools import cached_property
 import numpy as np
 
 from headrow.arrays import Floats, Mask
+from headrow.mixed.cholesky import invert
 from headrow.mixed.design import Design
-from headrow.mixed.inverse import invert
 from headrow.mixed.reml import TOLERANCE, Estimate, Slope, maximise
 
 SMALLEST_RESIDUAL_SHARE = 1e-8

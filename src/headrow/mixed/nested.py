@@ -1,27 +1,33 @@
-"""REML fits of y = mean + g + e to many subsets of the same records, at the cost of few when the subsets are nested.
+"""REML fits of y = mean + g + e to thousands of subsets of the same records, at the cost of few.
 
-The Cholesky factor of a leading block is the leading block of the factor. So one factor of K + ratio I, in an order
-that puts each subset before the rest of the next, gives every subset's likelihood and solution at that ratio of
-residual to genetic variance. A few ratios on a grid serve them all: both are smooth in log ratio, and are interpolated.
+`reml.maximise` follows one likelihood wherever it leads, so no two fits share a factorisation. Here the one ratio of
+residual to genetic variance is tried only on a fixed grid, so that they all can. The likelihood and the solution are
+smooth in the log ratio, and are interpolated. With V = K + ratio I:
+
+- The Cholesky factor of a leading block is the leading block of the factor, so one factor serves nested subsets.
+- A subset S that lacks few records F follows from Q = V^-1 of all the records, which is the same for every fit:
+  log|V[S, S]| = log|V| + log|Q[F, F]|, and V[S, S]^-1 = Q - Q[:, F] Q[F, F]^-1 Q[F, :]. The F are nested too.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
-from headrow.arrays import Floats, Ints
+from headrow.arrays import Floats, Ints, Mask
+from headrow.mixed.cholesky import backward, factorise, forward, invert, ridged
 
 STEP = 0.5
 # Logarithms of the ratio, with K scaled to a centred mean diagonal of 1: heritabilities from 0.9995 to 0.0001.
 GRID = np.arange(-7.5, 9 + STEP, STEP)
 # A small sample's likelihood can have two peaks, and is cheap enough to scan before climbing.
-SCAN_BELOW = 160
-SINGLE_PRECISION_FROM = 1000
+SCAN_BELOW, SCANNED = 160, range(0, len(GRID), 4)
+SINGLE_PRECISION_FROM = 400
+# The oldest inverses are forgotten once there are more than this many, and they take more than these bytes.
+KEPT_INVERSES, KEPT_BYTES = 10, 2**29
 # The cubic through four neighbouring grid points, as weights on them at each of 301 places between the outer two.
-PLACES = np.linspace(0, 3, 301)
-CUBIC = np.vander(PLACES, 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
+CUBIC = np.vander(np.linspace(0, 3, 301), 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
 
 
 @dataclass(frozen=True)
@@ -41,90 +47,176 @@ def centred_diagonal(kinship: Floats) -> float:
     return float(kinship.diagonal().mean() - kinship.mean())
 
 
-def fit_subsets(kinship: Floats, values: Floats, subsets: Sequence[Ints], start: float = 0.5) -> SubsetFits:
-    """Fit each of `subsets`, given in rising size, with its own variances. `start` is a guess at the heritability.
+class Subsets:
+    """A kinship, and what fits to subsets of its records share. It remembers no values.
 
-    A value in no subset may be NaN.
-    """
-    variance, centre = centred_diagonal(kinship), np.nanmean(values)
-    # The least ratio must outweigh negative eigenvalues from rounding, which grow with the uncentred diagonal.
-    scale = max(variance, kinship.diagonal().mean() / 2)
-    node = int(np.abs(GRID - np.log((1 / start - 1) * variance / scale)).argmin())
-    log_ratios, means = np.empty((2, len(subsets)))
-    solutions = np.zeros((len(subsets), len(values)))
-    for members, order in _chains(subsets):
-        sizes = np.array([len(subsets[member]) for member in members])
-        chain = _Chain(kinship, order, scale, values[order] - centre, sizes)
-        for place in reversed(range(len(members))):
-            member = members[place]
-            log_ratios[member], means[member], solutions[member, order] = chain.fit(place, node)
-    return SubsetFits(1 / (1 + np.exp(log_ratios) * scale / variance), means + centre, solutions / scale)
-
-
-def _chains(subsets: Sequence[Ints]) -> list[tuple[list[int], Ints]]:
-    """Runs of subsets that each contain the one before, with an order of records that has them all as prefixes."""
-    chains: list[tuple[list[int], Ints]] = []
-    for member, subset in enumerate(subsets):
-        added = subset[~np.isin(subset, chains[-1][1])] if chains else subset
-        if chains and len(chains[-1][1]) + len(added) == len(subset):
-            members, order = chains.pop()
-            chains.append(([*members, member], np.concatenate([order, added])))
-        else:
-            chains.append(([member], subset))
-    return chains
-
-
-class _Chain:
-    """Likelihoods and solutions of nested prefixes, at the grid points visited so far.
-
-    Prefixes are fitted from the longest down, so that no point is factorised twice, or further than is needed.
+    many: whether there will be enough fits to pay for the inverses, each of which costs three factorisations.
     """
 
-    def __init__(self, kinship: Floats, order: Ints, scale: float, values: Floats, sizes: Ints) -> None:
-        self.kinship = kinship.take(order, axis=0).take(order, axis=1)
-        self.kinship /= scale
-        self.columns = np.column_stack([np.ones(len(values)), values])
-        self.sizes = sizes
-        self.loglik = np.full((len(GRID), len(sizes)), -np.inf)
-        self.means = np.zeros((len(GRID), len(sizes)))
-        self.solutions = np.zeros((len(GRID), len(sizes), len(values)))
+    def __init__(self, kinship: Floats, *, many: bool = True) -> None:
+        self.kinship, self.variance, self.many = kinship, centred_diagonal(kinship), many
+        # The least ratio must outweigh negative eigenvalues from rounding, which grow with the uncentred diagonal.
+        self.ratios = np.exp(GRID) * max(self.variance, kinship.diagonal().mean() / 2)
+        self._inverses: dict[int, tuple[Floats, float]] = {}
 
-    def fit(self, place: int, start: int) -> tuple[float, float, Floats]:
-        """Climb the grid, and interpolate the log ratio, mean and solution at the peak."""
-        loglik = self.loglik[:, place]
-        wanted = [start, *range(0, len(GRID), 4)] if self.sizes[place] < SCAN_BELOW else [start]
-        while True:
-            for node in wanted:
-                if loglik[node] == -np.inf:
-                    self._visit(node, place)
-            peak = int(np.clip(loglik.argmax(), 1, len(GRID) - 2))
-            wanted = [peak - 1, peak, peak + 1]
-            if np.isfinite(loglik[wanted]).all():
-                first = int(np.clip(peak - 1 - (loglik[peak - 1] > loglik[peak + 1]), 0, len(GRID) - 4))
-                wanted = list(range(first, first + 4))
-                if np.isfinite(loglik[wanted]).all():
+    def fit(self, values: Floats, subsets: Sequence[Ints], start: float = 0.5) -> SubsetFits:
+        """Fit each of `subsets`, given in rising size, with its own variances. `start` is a guess at the heritability.
+
+        A value in no subset may be NaN.
+        """
+        node = int(np.abs(np.log(self.ratios / self.variance / (1 / start - 1))).argmin())
+        log_ratios, means = np.empty((2, len(subsets)))
+        solutions = np.empty((len(subsets), len(values)))
+        for members, chain in self._chains(values, subsets):
+            weights = chain.peaks(node)
+            if chain.sizes.max() >= SCAN_BELOW:  # Large subsets peak close together.
+                node = int(weights[chain.sizes.argmax()].argmax())
+            log_ratios[members] = weights @ np.log(self.ratios)
+            means[members], solutions[members] = chain.solve(weights)
+        for subset, solution in zip(subsets, solutions, strict=True):
+            if np.ptp(values[subset]) == 0:  # Or rounding would be left to rank the lines.
+                solution[:] = 0
+        return SubsetFits(1 / (1 + np.exp(log_ratios) / self.variance), means, solutions)
+
+    def covariance(self, kinship: Floats, node: int) -> Floats:
+        """V at a grid point, for a block of the kinship."""
+        return ridged(kinship, self.ratios[node], single=len(self.kinship) >= SINGLE_PRECISION_FROM)
+
+    def inverse(self, node: int) -> tuple[Floats, float]:
+        """Q and log|V| of all the records."""
+        if node not in self._inverses:
+            if len(self._inverses) >= max(KEPT_INVERSES, KEPT_BYTES / self.kinship.nbytes):
+                del self._inverses[next(iter(self._inverses))]
+            self._inverses[node] = invert(self.covariance(self.kinship, node))
+        return self._inverses[node]
+
+    def _chains(self, values: Floats, subsets: Sequence[Ints]) -> Iterator[tuple[list[int], "_Chain"]]:
+        """Runs of subsets that each contain the one before, and are fitted in the same way."""
+        inside = np.zeros((len(subsets), len(values)), dtype=bool)
+        for row, subset in zip(inside, subsets, strict=True):
+            row[subset] = True
+        large = self.many & (inside.mean(axis=1) > 0.5)
+        starts = np.append(True, (inside[:-1] > inside[1:]).any(axis=1) | (large[:-1] != large[1:]))[: len(subsets)]
+        for run in np.split(np.arange(len(subsets)), np.flatnonzero(starts))[1:]:
+            members = run[::-1] if large[run[0]] else run
+            yield members.tolist(), (_Lacking if large[run[0]] else _Having)(self, values, inside[members])
+
+
+class _Chain(ABC):
+    """Nested subsets, each told by a prefix of one `order` of the records. Both masks are subsets x records.
+
+    With L L' a matrix over that order, and a and b its columns for the mean and the values times L^-1, every term of
+    a subset's likelihood is a running sum.
+    """
+
+    sign: int
+
+    def __init__(self, subsets: Subsets, values: Floats, inside: Mask, prefixes: Mask) -> None:
+        self.subsets, self.inside = subsets, inside
+        self.sizes, self.lengths = inside.sum(axis=1), prefixes.sum(axis=1)
+        self.order = np.argsort(-prefixes.sum(axis=0), kind="stable")[: max(self.lengths[-1], 1)]
+        used = inside.any(axis=0)
+        self.centre = values[used].mean()
+        self.columns = np.column_stack([np.ones(len(values)), np.where(used, values - self.centre, 0)])
+        self.loglik = np.full((len(inside), len(GRID)), -np.inf)
+        self.visited: dict[int, tuple[Floats, Floats, Floats]] = {}
+
+    @abstractmethod
+    def _system(self, node: int, length: int) -> tuple[Floats, Floats, Floats]:
+        """The matrix and the columns over a prefix, and where the sums a'a, a'b, b'b and log|L L'| start."""
+
+    @abstractmethod
+    def _solutions(self, node: int, solved: Floats, combinations: Floats) -> Floats:
+        """V[S, S]^-1 times combinations (2 x subsets) of the columns, given (L L')^-1 times them."""
+
+    def peaks(self, start: int) -> Floats:
+        """Subsets x grid points: the weights that interpolate at each subset's greatest likelihood."""
+        weights = np.zeros(self.loglik.shape)
+        for place in reversed(range(len(weights))):  # From the longest prefix, so that no point is visited twice.
+            loglik = self.loglik[place]
+            wanted = [start, *SCANNED] if self.sizes[place] < SCAN_BELOW else [start]
+            while True:
+                for node in wanted:
+                    if node not in self.visited:
+                        self._visit(node, place)
+                wanted = _around_peak(loglik, self.visited)
+                if len(wanted) == 4 and all(node in self.visited for node in wanted):
                     break
-        at = (CUBIC @ loglik[wanted]).argmax()
-        weights = CUBIC[at]
-        return weights @ GRID[wanted], weights @ self.means[wanted, place], weights @ self.solutions[wanted, place]
+            weights[place, wanted] = CUBIC[(CUBIC @ loglik[wanted]).argmax()]
+        return weights
+
+    def solve(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Each subset's mean and solution, as weighted sums of those at the grid points."""
+        means, solutions = np.full(len(weights), self.centre), np.zeros(self.inside.shape)
+        for node, (factor, white, own_means) in self.visited.items():
+            if len(places := np.flatnonzero(weights[:, node])):
+                combinations = np.array([-own_means[places], np.ones(len(places))]) * weights[places, node]
+                residuals = white @ combinations * (np.arange(len(white))[:, None] < self.lengths[places])
+                solved = backward(factor, residuals)
+                means[places] -= combinations[0]
+                solutions[places] += self._solutions(node, solved, combinations)
+        return means, solutions * self.inside
 
     def _visit(self, node: int, longest: int) -> None:
-        """With L L' = K + ratio I, a = L^-1 1 and b = L^-1 y, every term of the likelihood is a running sum."""
-        sizes, ratio = self.sizes[: longest + 1], np.exp(GRID[node])
-        length = sizes[-1]
-        single = length >= SINGLE_PRECISION_FROM and self.kinship.trace() < 1e5 * ratio  # A bound on the condition.
-        covariance = self.kinship[:length, :length].astype(np.float32 if single else np.float64)
-        np.fill_diagonal(covariance, covariance.diagonal() + ratio)
-        factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        columns = self.columns[:length].astype(factor.dtype)
-        a, b = solve_triangular(factor, columns, lower=True, check_finite=False).astype(np.float64).T
-        log_pivots = 2 * np.log(factor.diagonal(), dtype=np.float64)
-        aa, ab, bb, logdet = np.cumsum([a * a, a * b, b * b, log_pivots], axis=1)[:, sizes - 1]
-        means = ab / aa
-        squares = np.maximum(bb - means * ab, 1e-12 * bb + 1e-300)  # A small sample can have a single value.
-        residuals = ((b[:, None] - a[:, None] * means) * (np.arange(length)[:, None] < sizes)).astype(factor.dtype)
-        self.loglik[node, : longest + 1] = -(logdet + np.log(aa) + (sizes - 1) * np.log(squares)) / 2
-        self.means[node, : longest + 1] = means
-        self.solutions[node, : longest + 1, :length] = solve_triangular(
-            factor, residuals, lower=True, trans="T", check_finite=False
-        ).T
+        lengths = self.lengths[: longest + 1]
+        matrix, columns, start = self._system(node, max(lengths[-1], 1))
+        factor = factorise(matrix)[0]
+        white = forward(factor, columns).astype(np.float64)
+        steps = np.empty((len(white) + 1, 4))
+        steps[0] = start
+        steps[1:, :3] = self.sign * white[:, [0, 0, 1]] * white[:, [0, 1, 1]]
+        steps[1:, 3] = 2 * np.log(factor.diagonal(), dtype=np.float64)
+        aa, ab, bb, logdet = steps.cumsum(axis=0)[lengths].T
+        squares = np.maximum(bb - ab * ab / aa, 1e-300)  # A small sample can have a single value.
+        self.loglik[: longest + 1, node] = (
+            -(logdet + np.log(aa) + (self.sizes[: longest + 1] - 1) * np.log(squares)) / 2
+        )
+        self.visited[node] = factor, white, ab / aa
+
+
+class _Having(_Chain):
+    """The prefixes are the subsets, and the matrix is V."""
+
+    sign = 1
+
+    def __init__(self, subsets: Subsets, values: Floats, inside: Mask) -> None:
+        super().__init__(subsets, values, inside, inside)
+        self.kinship = subsets.kinship.take(self.order, axis=0).take(self.order, axis=1)
+
+    def _system(self, node: int, length: int) -> tuple[Floats, Floats, Floats]:
+        covariance = self.subsets.covariance(self.kinship[:length, :length], node)
+        return covariance, self.columns[self.order[:length]], np.zeros(4)
+
+    def _solutions(self, node: int, solved: Floats, combinations: Floats) -> Floats:
+        solutions = np.zeros((solved.shape[1], len(self.columns)))
+        solutions[:, self.order[: len(solved)]] = solved.T
+        return solutions
+
+
+class _Lacking(_Chain):
+    """The prefixes are the records that the subsets lack, and the matrix is Q."""
+
+    sign = -1
+
+    def __init__(self, subsets: Subsets, values: Floats, inside: Mask) -> None:
+        super().__init__(subsets, values, inside, ~inside)
+
+    def _system(self, node: int, length: int) -> tuple[Floats, Floats, Floats]:
+        (inverse, logdet), order = self.subsets.inverse(node), self.order[:length]
+        solved = self.columns.T.astype(inverse.dtype) @ inverse
+        (aa, ab), (_, bb) = solved @ self.columns
+        return inverse.take(order, axis=0).take(order, axis=1), solved.T[order], np.array([aa, ab, bb, logdet])
+
+    def _solutions(self, node: int, solved: Floats, combinations: Floats) -> Floats:
+        inverse, residuals = self.subsets.inverse(node)[0], self.columns @ combinations
+        residuals[self.order[: len(solved)]] -= solved
+        return np.asarray(residuals.T.astype(inverse.dtype) @ inverse)
+
+
+def _around_peak(loglik: Floats, visited: Collection[int]) -> list[int]:
+    """The best grid point so far and its neighbours; once those are known, a fourth on the higher side."""
+    peak = min(max(int(loglik.argmax()), 1), len(GRID) - 2)
+    if not all(node in visited for node in (peak - 1, peak, peak + 1)):
+        return [peak - 1, peak, peak + 1]
+    first = min(max(peak - 1 - int(loglik[peak - 1] > loglik[peak + 1]), 0), len(GRID) - 4)
+    return list(range(first, first + 4))

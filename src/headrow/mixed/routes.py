@@ -6,18 +6,20 @@ from functools import partial
 import numpy as np
 
 from headrow.arrays import Ints
-from headrow.mixed import blocks, grid
+from headrow.mixed import blocks, dense, grid
 from headrow.mixed.problem import Problem, System
 
 EXACT_BUDGET = 1.2e11  # Floating-point operations; one core does about 4e10 a second.
 ITERATIONS = 6
 
 
-def cheapest(problem: Problem) -> tuple[float, Callable[[], System]]:
+def cheapest(problem: Problem, *, rough: bool = False) -> tuple[float, Callable[[], System]]:
     """The cost of an exact fit, and the system that gives it."""
-    by_column, single = blocks.costs(problem)
-    cost = ITERATIONS * min(by_column, single)
-    build: Callable[[], System] = partial(blocks.Blocks, problem, single=single <= by_column)
+    by_column, whole = blocks.cost(problem), dense.cost(problem)
+    cost = ITERATIONS * min(by_column, whole)
+    build: Callable[[], System] = (
+        partial(dense.Dense, problem, rough=rough) if whole <= by_column else partial(blocks.Blocks, problem)
+    )
     if not grid.suits(problem):
         return cost, build
     worth = cost

@@ -3,6 +3,7 @@
 The engine's columns are the groups here, and its records are adjusted line means.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from headrow.arrays import Floats, Ints
 from headrow.mixed.problem import Term
 from headrow.models.genomic import GENOMIC, Fitted, env_means, forecast, main_effect, pose
 from headrow.models.line_mean import env_mean
-from headrow.models.line_means import line_means
+from headrow.models.line_means import LineMeans, line_means
 from headrow.models.model import Fit, Forecast, Model, Precision, Request, each_trait
 from headrow.models.records import merge
 from headrow.models.study import Study
@@ -21,9 +22,15 @@ FEWEST_LINES = 8  # A smaller group has a mean, but no variance of its own.
 
 
 def fit(study: Study, request: Request, trait: str) -> Fit | None:
+    records = study.records[trait]
+    means = line_means(records, len(study.lines))
+    return fit_means(study, means, request, [env_mean(records, means, target) for target in request.targets])
+
+
+def fit_means(study: Study, means: LineMeans, request: Request, centres: Sequence[float]) -> Fit | None:
+    """`centres` are the means of the environments to predict."""
     assert study.grouped is not None
     (origin, kernel), groups = study.grouped, len(study.group_names)
-    means = line_means(study.records[trait], len(study.lines))
     lines = np.flatnonzero(study.genotyped)
     group, error = origin.group[lines], means.error[lines]
     # The residual takes up the error that all line means have.
@@ -45,7 +52,6 @@ def fit(study: Study, request: Request, trait: str) -> Fit | None:
     for k in range(groups):
         errors = engine.errors(fitted.cautious, k) if request.final else None
         by_group.append(forecast(fitted.problem, fitted.variances, solution, k, levels[k], errors, unknown=of_means[k]))
-    centres = [env_mean(study.records[trait], means, target) for target in request.targets]
     return fitted.summarise([_own_group(by_group, origin.group, c).only(study.genotyped) for c in centres], solution)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.nested import fit_subsets
 from headrow.parallel import run_tasks
 from headrow.training.chance import Scores, margins, score
 from headrow.training.pool import Pool
@@ -79,7 +78,7 @@ def _run(shared: tuple[Case, int], task: tuple[str, int]) -> Scores:
     sizes = sorted(set(case.sizes) - {len(pool.candidates)})
     sets = STRATEGIES[name].choose(pool, sizes, np.random.default_rng([seed, repeat])) if sizes else []
     heritabilities, whole = pool.fits
-    solutions = fit_subsets(pool.kinship, pool.values[0], sets, start=heritabilities[0]).solutions
+    solutions = pool.subsets.fit(pool.values[0], sets, start=heritabilities[0]).solutions
     solutions = np.vstack([solutions, whole])[np.searchsorted(sizes, case.sizes)]
     return score(case.predict(solutions), case.environments.values())
 

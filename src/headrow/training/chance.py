@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from headrow.arrays import Floats, Ints
+from headrow.mixed.problem import centred
+from headrow.validation.metrics import correlations
 
 DRAWS = 2000
 CONFIDENCE = 0.95
@@ -26,20 +28,22 @@ class Scores:
 def score(predicted: Floats, environments: Collection[tuple[Ints, Floats]]) -> Scores:
     """Score predictions x targets against each environment's targets and their observed values.
 
-    An environment counts by its number of targets, so that the luck of a small trial cannot decide.
+    An environment counts by its number of targets, so that the luck of a small trial cannot decide. Predictions
+    that are all equal rank nothing, and score zero.
     """
-    records = sum(len(targets) for targets, _ in environments)
-    pearson, influences = np.zeros(len(predicted)), np.zeros(predicted.shape)
-    for targets, observed in environments:
-        x, y = predicted[:, targets] - predicted[:, targets].mean(axis=1, keepdims=True), observed - observed.mean()
-        products = [x * y, x * x, y * y]
-        sums = [product.sum(axis=-1, keepdims=True) for product in products]
-        # Without one of n records, a centred sum of products loses n / (n - 1) times that record's product.
-        left = [total - product * len(y) / (len(y) - 1) for total, product in zip(sums, products, strict=True)]
-        without = _correlation(*left)
-        pearson += len(y) / records * _correlation(*sums)[:, 0]
-        influences[:, targets] += len(y) / records * (without.mean(axis=1, keepdims=True) - without)
-    return Scores(pearson, influences)
+    targets, observed = (np.concatenate(parts) for parts in zip(*environments, strict=True))
+    rows, sizes = np.arange(len(predicted))[:, None], np.array([len(values) for _, values in environments])
+    # Flat arrays, with a set of records for each prediction in each environment.
+    sets = (rows * len(sizes) + np.repeat(np.arange(len(sizes)), sizes)).ravel()
+    x, y, size = predicted[:, targets].ravel(), np.tile(observed, len(rows)), np.bincount(sets)[sets]
+    pearson = np.nan_to_num(correlations(y, x, sets))
+    # Without one of n records, a centred sum of products loses n / (n - 1) times that record's product.
+    u, v = (_unit(values, sets) * np.sqrt(size / (size - 1)) for values in (x, y))
+    spread = np.sqrt(np.maximum((1 - u * u) * (1 - v * v), 0))
+    without = np.clip(np.divide(pearson[sets] - u * v, spread, out=np.zeros(len(u)), where=spread > 1e-6), -1, 1)
+    falls = -centred(without, sets) * size / len(targets)
+    influences = np.bincount((rows * predicted.shape[1] + targets).ravel(), falls, predicted.size)
+    return Scores(pearson.reshape(len(rows), -1) @ sizes / len(targets), influences.reshape(predicted.shape))
 
 
 def margins(influences: Floats, rng: np.random.Generator, least_se: Floats | float = 0.0) -> Floats:
@@ -56,7 +60,7 @@ def margins(influences: Floats, rng: np.random.Generator, least_se: Floats | flo
     return np.asarray(np.quantile(largest, CONFIDENCE) * np.maximum(se, least_se))
 
 
-def _correlation(xy: Floats, xx: Floats, yy: Floats) -> Floats:
-    """Predictions that are all equal rank nothing, and score zero."""
-    spread = np.sqrt(np.maximum(xx * yy, 0))
-    return np.clip(np.divide(xy, spread, out=np.zeros(xy.shape), where=spread > 0), -1, 1)
+def _unit(values: Floats, sets: Ints) -> Floats:
+    """Centred within sets, and with a sum of squares of 1 in each that varies."""
+    deviations = centred(values, sets)
+    return deviations / np.sqrt(np.bincount(sets, deviations**2) + 1e-300)[sets]

@@ -10,7 +10,7 @@ from headrow.data.limits import require_memory
 from headrow.errors import InputError, count
 from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.structure import cut_tree, ward_tree
-from headrow.mixed.nested import centred_diagonal, fit_subsets
+from headrow.mixed.nested import Subsets, centred_diagonal
 from headrow.training.criteria import Contrasts
 from headrow.training.distance import weighted_distances
 
@@ -30,6 +30,7 @@ class Pool:
 
     candidates, targets: positions in `relationship`. A training set is positions in `candidates`, and so is `included`.
     values: traits x candidates, NaN where a candidate has no phenotype; no rows without phenotypes.
+    many_fits: whether many training sets will be fitted, and not only chosen.
     """
 
     relationship: Relationship
@@ -39,6 +40,7 @@ class Pool:
     values: Floats
     given_heritability: float | None = None
     given_clusters: int | None = None
+    many_fits: bool = False
 
     def __post_init__(self) -> None:
         size = len(self.candidates)
@@ -74,9 +76,13 @@ class Pool:
         return self.whole_kinship[: len(self.candidates)].take(self.target_places, axis=1)
 
     @cached_property
+    def subsets(self) -> Subsets:
+        return Subsets(self.kinship, many=self.many_fits)
+
+    @cached_property
     def fits(self) -> tuple[Floats, Floats]:
         """GBLUP on all the phenotyped candidates: each trait's heritability, and its solution for every candidate."""
-        fits = [fit_subsets(self.kinship, values, [np.flatnonzero(~np.isnan(values))]) for values in self.values]
+        fits = [self.subsets.fit(values, [np.flatnonzero(~np.isnan(values))]) for values in self.values]
         return np.concatenate([fit.heritabilities for fit in fits]), np.vstack([fit.solutions for fit in fits])
 
     @cached_property
