@@ -6,6 +6,7 @@ removed by keeping every vector centred within its levels.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,17 +59,27 @@ class Joint:
     def relate(self, tables: Floats) -> Floats:
         """Multiply by the kernel."""
         count, n, m = tables.shape
-        product = self.kernel.times(tables.transpose(1, 0, 2).reshape(n, -1))
+        product = self.kernel.times(tables.transpose(1, 0, 2).reshape(n, count * m))
         return product.reshape(n, count, m).transpose(1, 0, 2)
 
     def error(self, vectors: Floats) -> Floats:
         deviation = np.sqrt(self.noise)
         return np.asarray(deviation * (self.correlations[NOISE] @ (deviation * vectors)))
 
+    @cached_property
+    def _axes(self) -> Floats:
+        """Columns x k, orthonormal: the kernel's effects on records lie along these, so it multiplies only k vectors."""
+        used, pattern = np.bincount(self.column, minlength=self.shape[1]) > 0, np.zeros((self.shape[1],) * 2)
+        for (_, kind), loadings in self.loadings.items():
+            for own in loadings * used[:, None] if kind == "kernel" else ():
+                pattern += own @ own.T / max(np.vdot(own, own), 1e-300)
+        values, vectors = np.linalg.eigh(pattern)
+        return vectors[:, values > 1e-12]
+
     def times(self, vectors: Floats) -> Floats:
         """V vectors."""
         tables = self.tables(vectors)
-        effects = self.relate(self.spread(tables, "kernel")) + self.spread(tables, "row")
+        effects = self.relate(self.spread(tables, "kernel") @ self._axes) @ self._axes.T + self.spread(tables, "row")
         return effects[:, self.row, self.column] + self.error(vectors)
 
 
@@ -136,7 +147,7 @@ class _Preconditioner:
         common, length = main["kernel"] * rest + main["row"], self._by_row(self.whiten**2)
         self.by_row = common * _shrink(common * length)
         self.reach = np.sqrt(main["kernel"] / (1 + common * length))
-        tall = (self.leading * scale[:, None] for scale in self.reach * np.sqrt(length))
+        tall = (self.leading * scale[:, None] for scale in (self.reach * np.sqrt(length)).astype(self.leading.dtype))
         values, vectors = np.linalg.eigh(np.array([part.T @ part for part in tall]))
         self.by_direction = vectors * _shrink(values)[:, None, :] @ vectors.transpose(0, 2, 1)
         self.between = np.linalg.inv(joint.correlations[NOISE])
@@ -148,7 +159,7 @@ class _Preconditioner:
         return np.asarray(vectors - self.whiten * (self.by_row * self._by_row(self.whiten * vectors))[:, self.row])
 
     def _directions(self, vectors: Floats) -> Floats:
-        along = (self.reach * self._by_row(self.whiten * vectors)) @ self.leading
+        along = (self.reach * self._by_row(self.whiten * vectors)).astype(self.leading.dtype) @ self.leading
         back = self.reach * ((along[:, None, :] @ self.by_direction)[:, 0] @ self.leading.T)
         return np.asarray(vectors - self.whiten * back[:, self.row])
 

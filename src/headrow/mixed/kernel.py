@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, solve_triangular
 
 from headrow.arrays import Floats, Ints
 
 REMEMBERED_BASES = 2
-LEADING_RANK = 200
+LEADING_RANK = 400
+BLAS_COLUMNS = 4  # Its kernels take this many at a time, and are slow on a remainder.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,12 @@ class Kernel:
 
     def times(self, vectors: Floats) -> Floats:
         """K @ vectors (n x k)."""
-        thin = np.ascontiguousarray(vectors.T, dtype=self.array.dtype) @ self.array
+        count = vectors.shape[1]
+        wide = np.zeros((count + (count > 1) * (-count % BLAS_COLUMNS), len(self)), self.array.dtype)
+        wide[:count] = vectors.T
+        thin = wide @ self.array
         shared = self.array @ thin.T if self.factored else thin.T
-        return self.own[:, None] * vectors + shared
+        return self.own[:, None] * vectors + shared[:, :count]
 
     def sample(self, rows: Ints, most: int) -> Ints:
         """Positions of at most this many of the rows, spread over their variances, whatever their numbering."""
@@ -80,13 +84,10 @@ class Kernel:
     @cached_property
     def leading(self) -> Floats:
         """F (n x r) such that F F' holds K's largest eigenvalues and never exceeds K: Nystrom's approximation."""
-        sampled = self.cross(self.sample(np.arange(len(self)), min(LEADING_RANK, len(self) // 4 + 1)))
-        squares, rotation = np.linalg.eigh(np.asarray(sampled @ sampled.T, dtype=np.float64))
-        kept = squares > 1e-6 * squares[-1]
-        directions = sampled.T @ (rotation[:, kept] / np.sqrt(squares[kept]))
-        images = self.times(directions)
-        values, rotation = np.linalg.eigh(directions.T @ images)
-        return np.asarray(images @ (rotation / np.sqrt(np.maximum(values, 1e-6 * values.max(initial=0)))))
+        rows = self.sample(np.arange(len(self)), min(LEADING_RANK, len(self) // 4 + 1, self.array.shape[1]))
+        sampled = self.cross(rows)
+        corner = sampled[:, rows] + np.eye(len(rows)) * (1e-4 * self.diagonal.max() + 1e-30)
+        return np.asarray(solve_triangular(np.linalg.cholesky(corner), sampled, lower=True).T, self.array.dtype)
 
     def basis(self, rows: Ints) -> Basis:
         """One eigendecomposition serves every trait, model and fold with these rows."""

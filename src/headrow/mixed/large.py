@@ -2,17 +2,15 @@
 
 1. Separate sets of rows, each fitted exactly, give the variances that lie within rows.
 2. The main effects' variances depend on how all the rows are related, so they come from the likelihood of all the
-   row means, with step 1 as what is known of the rest. That likelihood is a sum over the kernel's spectrum, which a
-   few Lanczos runs give by Gauss quadrature (Ubaru, Chen and Saad 2017).
+   row means, with step 1 as what is known of the rest. See `spectrum`.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal
 
 from headrow.arrays import Floats, Ints, Mask
 from headrow.mixed import iterative
@@ -21,12 +19,13 @@ from headrow.mixed.problem import Problem, System, slope
 from headrow.mixed.reml import Estimate, Likelihood, Slope, maximise
 from headrow.mixed.routes import cheapest
 from headrow.mixed.row_means import RowMeans
+from headrow.mixed.spectrum import spectra
 
 BUDGET_PER_ROW = 2.5e6  # Floating-point operations, for step 1.
 PART_SIZES = (500, 250, 125, 60, 30)
 ENOUGH_ROWS = 1000
+NEAR = 0.05  # The tolerance of step 1, whose sample of rows errs by much more.
 PROBES = 15  # Their noise adds a fifteenth to the sampling variance of an estimate.
-STEPS, MOST_STEPS = 8, 400
 SETTLED = 0.2  # Standard errors by which more Lanczos steps may still move a variance.
 
 
@@ -36,7 +35,7 @@ def estimate(
     """`others` are further pieces of the likelihood."""
     order, converged = _order(problem), True
     if len(problem.terms) > 2 or len(problem.row) > len(problem.rows) or problem.known.any():
-        first = maximise([*(partial(slope, part) for part in _parts(problem, order)), *others], start, floor, tolerance)
+        first = maximise([*(partial(slope, part) for part in _parts(problem, order)), *others], start, floor, NEAR)
         main = np.array([problem.is_main(term) for term in problem.terms])
         others, converged = [_without(first, main)], first.converged
         start = np.maximum(first.variances, main * start / 20)
@@ -113,52 +112,16 @@ def _row_likelihoods(problem: Problem, variances: Floats, order: Ints) -> Iterat
     # The fixed means need no more than a fit with unrelated rows.
     unrelated = replace(problem, kernel=Kernel.unrelated(kernel.diagonal))
     value = means.of(problem.value - iterative.solve([unrelated], [variances], {}, 1e-4)[0].means[problem.level])
-    vectors = np.empty((len(rows), 1 + PROBES))
+    vectors = np.empty((len(rows), 1 + PROBES), kernel.array.dtype)
     vectors[:, 0] = (value - np.average(value, weights=1 / d)) / np.sqrt(d)
     vectors[order, 1:] = np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), PROBES))
-    scaled = np.zeros((len(kernel), 1))
-    scaled[rows, 0] = d**-0.5
-    start = np.zeros((len(kernel), 1 + PROBES))
-    start[rows] = vectors
-    for nodes, weights in _quadratures(kernel, scaled, start):
-        spectrum = _Spectrum(nodes[0], weights[0], nodes[1:].ravel(), weights[1:].ravel() / PROBES)
-        yield partial(spectrum.slope, shared, (own / d).mean(axis=1), float((known / d).mean()))
+    # The scale of d is kept out of the products, where single precision could not hold every trait's units.
+    scale = np.sqrt(d.mean() / d)[:, None]
 
+    def times(block: Floats) -> Floats:
+        padded = np.zeros((len(kernel), block.shape[1]))
+        padded[rows] = scale * block
+        return np.asarray(scale * kernel.times(padded)[rows])
 
-def _quadratures(kernel: Kernel, scale: Floats, vectors: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """For A = scale K scale and each column z, nodes and weights such that z'f(A)z = sum of weights x f(nodes)."""
-    squares = (vectors**2).sum(axis=0)
-    previous, current = np.zeros(vectors.shape), vectors / np.sqrt(squares)
-    diagonal, beside = [], [np.zeros(len(squares))]
-    for step in range(1, MOST_STEPS + 1):
-        following = scale * kernel.times(scale * current) - beside[-1] * previous
-        diagonal.append(np.einsum("ij,ij->j", following, current))
-        following -= diagonal[-1] * current
-        beside.append(np.linalg.norm(following, axis=0))
-        previous, current = current, following / np.maximum(beside[-1], 1e-300)
-        if step % STEPS == 0 and step > STEPS:
-            pairs = map(eigh_tridiagonal, np.transpose(diagonal), np.transpose(beside[1:-1]))
-            nodes, weights = zip(*((values, rotation[0] ** 2) for values, rotation in pairs), strict=True)
-            yield np.maximum(nodes, 0), np.array(weights) * squares[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class _Spectrum:
-    """The data's `squares` lie at the eigenvalues `seen`, and the kernel has `counts` of the eigenvalues `nodes`."""
-
-    seen: Floats
-    squares: Floats
-    nodes: Floats
-    counts: Floats
-
-    def slope(self, shared: Floats, own: Floats, known: float, variances: Floats) -> Slope:
-        """Each term adds shared x eigenvalue + own to a variance."""
-        at_seen, at_nodes = (np.outer(shared, values) + own[:, None] for values in (self.seen, self.nodes))
-        seen, nodes = variances @ at_seen + known, variances @ at_nodes + known
-        traces = at_nodes @ (self.counts / nodes)
-        return Slope(
-            -float(self.counts @ np.log(nodes) + self.squares @ (1 / seen)) / 2,
-            (at_seen @ (self.squares / seen**2) - traces) / 2,
-            (at_seen * self.squares / seen**3) @ at_seen.T / 2,
-            traces,
-        )
+    for spectrum in spectra(times, vectors):
+        yield partial(spectrum.slope, shared / d.mean(), (own / d).mean(axis=1), float((known / d).mean()))
