@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 
 import headrow
-from headrow.commands.option import Setting
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,6 +25,7 @@ def test_the_reference_has_each_option_default_choice_and_table(name):
     text = own + "".join(SECTIONS[group] for group in re.findall(r"\[(\w+)\]\(#", own))
     rows = {keyword: rest for keyword, *rest in re.findall(r"^\| `(\w+)` \| (.*?) \| (.*) \|$", text, re.M)}
     assert {*rows, "jobs", "cluster"} == set(function.parameters)
+    choices = {setting.name: setting.option.choices for setting in getattr(headrow, name).settings}
     for keyword, (default, meaning) in rows.items():
         parameter = function.parameters[keyword]
         if parameter.default is Parameter.empty:
@@ -34,7 +34,7 @@ def test_the_reference_has_each_option_default_choice_and_table(name):
             assert not default or re.search(f"`{keyword}` is (optional|not needed)", own), keyword
         else:
             assert default == f"`{parameter.default!r}`".replace("'", '"'), keyword
-        assert all(f"`{choice}`" in meaning for choice in Setting.of(parameter).option.choices), keyword
+        assert all(f"`{choice}`" in meaning for choice in choices[keyword]), keyword
     tables = {item.name for item in fields(function.return_annotation)} - {item.name for item in fields(headrow.Result)}
     assert set(re.findall(r"`\.(\w+)`", own)) == tables
 

@@ -28,6 +28,7 @@ _MODULES = {
     **{name: f"commands.{name.lower()}" for name in (*COMMANDS, "Result")},
     **dict.fromkeys(("Simulation", "simulate"), "simulation.programme"),
 }
+__all__ = ["InputError", "__version__", *_MODULES]
 
 
 def __getattr__(name: str) -> object:
@@ -37,4 +38,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*_MODULES, "InputError", "__version__"]
+    return __all__

@@ -15,12 +15,13 @@ from headrow import InputError
 def test_groups_are_flattened_into_one_documented_signature():
     names = ["plots", "trait", "from_", "model", "folds", "share", "weight", "each_env", "seed", "jobs", "cluster"]
     assert list(inspect.signature(rank).parameters) == names
+    assert "Annotated" not in str(inspect.signature(rank))
     assert rank.__doc__.startswith("Rank two lines.")
     assert "model: Models. Choose from: gblup, gxe." in rank.__doc__
 
 
 def test_values_reach_the_function_in_their_groups_and_types():
-    got = rank("a.csv", "b.csv", trait=2021, model="gxe", folds=np.int64(3), weight="a=b=2", from_="m").received
+    got = rank(["a.csv", "b.csv"], trait=2021, model="gxe", folds=np.int64(3), weight="a=b=2", from_="m").received
     assert got["files"] == Files(plots=("a.csv", "b.csv"), trait=("2021",))
     assert (got["saved"], got["model"], got["folds"], got["weight"]) == (Saved(from_="m"), ("gxe",), 3, {"a=b": 2.0})
 
@@ -30,6 +31,23 @@ def test_a_frame_is_one_value_and_none_is_the_default():
     got = rank(plots=frame, trait=frame.columns, folds=None).received
     assert got["files"].plots[0] is frame
     assert (got["files"].trait, got["saved"], got["folds"]) == (("a", "b"), None, 5)
+
+
+def test_a_series_of_numbers_is_a_table_and_one_of_text_is_a_list():
+    files = {"phenotypes": pd.Series([1.0, 3.0, 2.0], ["a", "b", "c"]), "model": "line-mean"}
+    assert headrow.predict(**files).predictions["line"].tolist() == ["b", "c", "a"]
+    assert rank(pd.Series(["a.csv", "b.csv"])).received["files"].plots == ("a.csv", "b.csv")
+
+
+@pytest.mark.parametrize(("positional", "keywords"), [(["plots.csv", "markers.csv"], {}), (["plots.csv"], {"K": 1})])
+def test_a_wrong_call_lists_the_keywords(positional, keywords):
+    with pytest.raises(TypeError, match=r"rank\(\): .* by name: plots, trait"):
+        rank(*positional, **keywords)
+
+
+def test_a_star_import_brings_the_commands():
+    exec("from headrow import *", names := {})
+    assert {*headrow.COMMANDS, "simulate", "InputError"} <= set(names)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_a_large_result_makes_a_small_page():
     )
     frame = keys.to_frame(index=False).assign(line=lambda rows: "Line " + rows["rank"].astype(str))
     frame = frame.assign(predicted=-frame["rank"] / 7, se=rng.random(len(frame)), reliability=rng.random(len(frame)))
-    text = page.render("predict", ["Answer."], [], {"predictions": frame}, "Methods.", {}).decode()
+    text = page.render("predict", {"predictions": frame}, question="", answer=[], notes=[], methods="", run={}).decode()
     assert len(text.encode()) < 15e6
     assert "of 200,000 rows" in text
     assert "of 10,000 lines, taken at random" in text

@@ -1,6 +1,6 @@
 """A command line derived from the signature of a public function."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from inspect import signature
 from pathlib import Path
 from typing import Any, get_args
@@ -19,11 +19,9 @@ class Subcommand(click.Command):
     """Values stay text: the public function converts and checks them, so its messages are the only ones."""
 
     def __init__(self, name: str) -> None:
-        self.function: Callable[..., Result] = getattr(headrow, name)
-        public = signature(self.function)
-        self.result: type[Result] = public.return_annotation
-        settings = map(Setting.of, public.parameters.values())
-        self.settings = [setting for setting in settings if not setting.option.python_only]
+        self.function = getattr(headrow, name)
+        self.result: type[Result] = signature(self.function).return_annotation
+        self.settings: list[Setting] = [setting for setting in self.function.settings if not setting.option.python_only]
         parameters = [*map(_parameter, self.settings), *(_saving(f"headrow-{name}") if self.result.writes else ())]
         description = (self.function.__doc__ or "").partition("\n\nArgs:")[0]
         super().__init__(name, params=parameters, help=description, no_args_is_help=name != "demo")

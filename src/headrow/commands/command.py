@@ -34,14 +34,22 @@ def command(function: Callable[..., R]) -> Callable[..., R]:
     """
     first, *rest = _flatten(function)
     parameters = [first.replace(kind=Parameter.POSITIONAL_OR_KEYWORD), *rest, *EVERYWHERE]
-    public = Signature(parameters, return_annotation=signature(function, eval_str=True).return_annotation)
     settings = [Setting.of(parameter) for parameter in parameters]
+    # The annotations would bury the keywords in a notebook's help. The docstring describes each.
+    public = Signature(
+        [parameter.replace(annotation=Parameter.empty) for parameter in parameters],
+        return_annotation=signature(function, eval_str=True).return_annotation,
+    )
 
     @wraps(function)
     def call(*positional: Any, **keywords: Any) -> R:
-        if settings[0].shape and len(positional) > 1:
+        if settings[0].option.argument and len(positional) > 1:
             positional = (positional,)
-        given = public.bind_partial(*positional, **keywords).arguments
+        try:
+            given = public.bind_partial(*positional, **keywords).arguments
+        except TypeError as error:
+            names = ", ".join(public.parameters)
+            raise TypeError(f"{function.__name__}(): {error}. Give all but the first by name: {names}.") from None
         values = {setting.name: setting.accept(given.get(setting.name)) for setting in settings}
         started, clock = datetime.now().astimezone(), perf_counter()
         with journal.recording() as record, parallel.using(values["jobs"], values["cluster"]):
@@ -57,7 +65,7 @@ def command(function: Callable[..., R]) -> Callable[..., R]:
         )
         return replace(result, run=run)
 
-    call.__dict__["__signature__"] = public
+    call.__dict__.update(__signature__=public, settings=settings)
     described = "\n".join(f"    {setting.name}: {setting.help}" for setting in settings)
     call.__doc__ = f"{cleandoc(function.__doc__ or '')}\n\nArgs:\n{described}"
     return call

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from headrow import journal
+from headrow.commands import COMMANDS
 from headrow.commands.command import command
 from headrow.commands.option import Seed
 from headrow.commands.result import Result
@@ -85,12 +86,14 @@ class Demo(Result):
         return writers | super().contents(report)
 
     def page(self) -> bytes:
-        from headrow.report.page import render_index
+        from headrow.report.page import fill
 
         steps = [
-            {"command": name, "call": typed(name), "answer": done.answer[0]} for name, done in self.results.items()
+            {"command": name, "question": COMMANDS[name], "call": typed(name), "answer": done.answer[0]}
+            for name, done in self.results.items()
         ]
-        return render_index(self.answer, steps, INPUTS)
+        question = "A breeding programme, from plots to next season"
+        return fill("index.html", command="demo", question=question, answer=self.answer, steps=steps, inputs=INPUTS)
 
     def closing(self, folder: Path, report: bool) -> str:
         return f"This page links all the reports. Open it in a browser: {folder / REPORT}" if report else ""

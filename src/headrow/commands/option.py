@@ -8,6 +8,9 @@ from inspect import Parameter
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
 from headrow.errors import InputError, choose
 
 
@@ -76,6 +79,8 @@ class Setting:
         if self.shape is Mapping:
             pairs = value.items() if isinstance(value, Mapping) else map(self._pair, _several(value))
             return {str(name): self._one(item) for name, item in pairs}
+        if self.shape and self.option.metavar == "FILE" and isinstance(value, pd.Series) and is_numeric_dtype(value):
+            value = value.to_frame("value" if value.name is None else value.name)  # A trait, indexed by line.
         return tuple(map(self._one, _several(value))) if self.shape else self._one(value)
 
     def _pair(self, text: object) -> tuple[str, str]:
@@ -114,5 +119,5 @@ def without_none(hint: Any) -> Any:
 
 def _several(value: Any) -> Iterable[Any]:
     """A single value stands for a list of one. Text and tables are iterable, yet single."""
-    single = isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) != 1
+    single = isinstance(value, str | Mapping) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) != 1
     return (value,) if single else value

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from headrow.commands import COMMANDS
 from headrow.commands.display import html_table, text_table
 from headrow.io import output
 from headrow.io.csv_writer import write_csv
@@ -90,7 +91,8 @@ class Result:
         """The report, as one HTML page."""
         from headrow.report.page import render
 
-        return render(self.run.command, self.answer, self.notes, self.tables, self.methods, asdict(self.run))
+        words = {"answer": self.answer, "notes": self.notes, "methods": self.methods, "run": asdict(self.run)}
+        return render(self.run.command, self.tables, question=COMMANDS[self.run.command], **words)
 
     def contents(self, report: bool = True) -> dict[str, Writer]:
         """`files`, and the report."""

@@ -112,7 +112,7 @@ class Design:
     @cached_property
     def membership(self) -> Floats:
         """Columns of W x random terms."""
-        return (self.owner[:, None] == np.arange(self.terms)).astype(float)
+        return np.asarray(self.owner[:, None] == np.arange(self.terms), float)
 
     def absorbed_w(self, d: Floats) -> Columns:
         """W - L diag(d) L'W."""

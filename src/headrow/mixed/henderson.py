@@ -95,7 +95,7 @@ class Solution:
         if equations.shrunk:
             inflation = 1 + ratios[-2] * design.sizes
             self.d = ratios[-2] / inflation
-            s = design.gram - design.weighted_gram(self.d)
+            s: Floats = design.gram - design.weighted_gram(self.d)
         else:
             inflation, self.d, s = design.sizes, 1 / design.sizes, equations.s_if_fixed
             self.ratios[0] = 0  # The absorbed levels stand for the first fixed one.

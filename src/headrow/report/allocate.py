@@ -60,6 +60,4 @@ def _lines(reliability: pd.DataFrame) -> Spec:
     return marks.figure([dots], trials, "Expected reliability", footnote)
 
 
-REPORT = Report(
-    "Which lines go in which trial?", {"allocation": "The plan", "reliability": "Reliability of each line"}, charts
-)
+REPORT = Report({"allocation": "The plan", "reliability": "Reliability of each line"}, charts)

@@ -43,7 +43,6 @@ def _random(random: pd.DataFrame, in_legend: bool = True) -> list[Spec]:
 
 
 REPORT = Report(
-    "Which strategy and size would have worked?",
     {
         "recommendation": "What to use",
         "all_lines": "Trained on all lines",

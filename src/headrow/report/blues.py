@@ -89,7 +89,6 @@ def _correlations(pairs: pd.DataFrame, clusters: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "What is each line worth in each trial?",
     {
         "trials": "The trials",
         "line_means": "Line means across environments",

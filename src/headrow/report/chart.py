@@ -44,7 +44,6 @@ class Chart:
 class Report:
     """`tables` gives the titles of the result's frames to show, in order."""
 
-    question: str
     tables: Mapping[str, str]
     charts: Callable[[Tables], Iterable[Chart]]
 

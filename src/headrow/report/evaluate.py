@@ -80,7 +80,6 @@ def _observed(centred: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "How well would it have predicted?",
     {"summary": "The models compared", "gains": "Each model's gain over the others", "metrics": "Each environment"},
     charts,
 )

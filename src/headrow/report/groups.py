@@ -69,7 +69,6 @@ def _values(predictions: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "Should I train within groups or across them?",
     {"groups": "Accuracy within each group", "curve": "Accuracy by training size"},
     charts,
 )

@@ -105,7 +105,6 @@ def _markers(quality: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "How are the lines related?",
     {
         "structure": "Clusters and principal components",
         "duplicates": "Lines that are nearly identical",

@@ -55,7 +55,6 @@ def _targets(reliability: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "Which lines should I train on?",
     {"training": "The training set", "reliability": "The targets", "curve": "Reliability by size"},
     charts,
 )

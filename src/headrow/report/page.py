@@ -26,36 +26,18 @@ PLOTLY_GOES_HERE = b'<script id="plotly">'
 TYPED = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)|`(headrow [a-z]+)`")
 
 
-def render(
-    command: str, answer: Sequence[str], notes: Sequence[str], tables: Tables, methods: str, run: Mapping[str, Any]
-) -> bytes:
+def render(command: str, tables: Tables, **words: Any) -> bytes:
+    """`words` are the page's question, answer, notes and methods, and the record of the run."""
     report = report_of(command)
     figures = _figures(list(report.charts(tables)))
-    page = _fill(
-        "report.html",
-        command=command,
-        question=report.question,
-        answer=answer,
-        notes=notes,
-        figures=figures,
-        tables=_tables({name: tables[name] for name in report.tables if name in tables}, report.tables),
-        methods=methods,
-        run=run,
-        theme=THEME,
-    )
+    shown = _tables({name: tables[name] for name in report.tables if name in tables}, report.tables)
+    page = fill("report.html", command=command, figures=figures, tables=shown, theme=THEME, **words)
     # Megabytes of script need not be decoded, copied through the template and encoded again.
     before, opening, after = page.partition(PLOTLY_GOES_HERE)
     return b"".join([before, opening, _plotly_script() if figures else b"", after])
 
 
-def render_index(answer: Sequence[str], steps: Sequence[Mapping[str, Any]], inputs: Mapping[str, str]) -> bytes:
-    """The page that links several reports. A step has a `command` (also its folder), a `call` and an `answer`."""
-    steps = [{"question": report_of(step["command"]).question, **step} for step in steps]
-    question = "A breeding programme, from plots to next season"
-    return _fill("index.html", command="demo", question=question, answer=answer, steps=steps, inputs=inputs)
-
-
-def _fill(template: str, **context: Any) -> bytes:
+def fill(template: str, **context: Any) -> bytes:
     return _templates().get_template(template).render(context).encode()
 
 

@@ -113,7 +113,6 @@ def _variances(variances: pd.DataFrame) -> Spec:
 
 
 REPORT = Report(
-    "Which lines will win?",
     {
         "shortlist": "The shortlist",
         "predictions": "Every line",
