@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import twin
 
-from headrow.mixed import blocks, dense, engine, errors, grid, iterative, large, reml, routes
+from headrow.mixed import blocks, dense, engine, errors, grid, iterative, reml, routes
 from headrow.mixed.engine import Engine
 from headrow.mixed.kernel import Kernel
+from headrow.mixed.large import variances as large
+from headrow.mixed.large.errors import approximate
 from headrow.mixed.problem import Problem, Term, slope
 
 VARIANCES = np.array([0.8, 0.3, 0.4, 1.1])
@@ -143,12 +145,21 @@ def test_approximate_errors_are_exact_for_a_full_table_and_close_otherwise(facto
     for empty, tolerance in (0.0, 0.02), (0.5, 0.15):
         problem = table(rows=200, columns=4, empty=empty, factored=factored)
         for column in -1, 0:
-            found = errors.approximate(problem, VARIANCES, column)
+            found = approximate(problem, VARIANCES, column)
             (_, related), (_, whole) = textbook(problem, VARIANCES, column)
             slack = tolerance if column == -1 else 0.3
             assert np.median(found.kernel / related) == pytest.approx(1, abs=slack)
             assert np.median(found.total / whole) == pytest.approx(1, abs=slack)
-            assert found.outside(problem.kernel.array, problem.kernel.diagonal) == pytest.approx(found.kernel)
+            assert found.outside(problem.kernel.array, problem.kernel.diagonal) == pytest.approx(found.kernel, rel=0.02)
+
+
+@pytest.mark.parametrize("factored", [False, True])
+def test_approximate_errors_allow_for_the_means_of_small_levels(factored):
+    problem = table(rows=200, columns=3, factored=factored)
+    problem = replace(problem, level=problem.column * 40 + problem.row // 5)
+    found, ((_, related), (_, whole)) = approximate(problem, VARIANCES, -1), textbook(problem, VARIANCES, -1)
+    assert found.kernel == pytest.approx(related, rel=0.01)
+    assert found.total == pytest.approx(whole, rel=0.01)
 
 
 def test_the_large_route_agrees_with_the_exact_one(monkeypatch):

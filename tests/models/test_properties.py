@@ -7,7 +7,8 @@ import small
 from small import by_line
 
 import headrow
-from headrow.mixed import large, routes
+from headrow.mixed import routes
+from headrow.mixed.large import variances as large
 from headrow.models import MODELS, relations
 
 PHENOTYPES, MARKERS = small.programme(envs=6, traits=2, empty=0.2, untested=6)

@@ -101,8 +101,9 @@ def _new_envs(names: Sequence[str], programme: Programme) -> list[str]:
 
 def _fit_traits(name: str, model: Model, study: Study, targets: Sequence[int]) -> Mapping[str, Fit]:
     if not model.needs_own_records:
+        array, levels = study.kernel.array, max(len(np.unique(own.level)) for own in study.records.values())
         require_memory(
-            len(targets) * len(study.records) * study.kernel.array.shape[1] ** 2 * study.kernel.array.itemsize,
+            len(targets) * len(study.records) * array.shape[1] ** 2 * array.itemsize + 48 * len(array) * levels,
             f"Standard errors for {count(len(study.records), 'trait')} in {count(len(targets), 'environment')}",
             "Predict fewer at a time, with --trait or --new-env.",
         )

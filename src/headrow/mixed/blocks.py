@@ -12,18 +12,21 @@ from scipy.linalg import blas, lapack
 
 from headrow.arrays import Floats
 from headrow.mixed.cholesky import invert
-from headrow.mixed.problem import Problem
+from headrow.mixed.problem import Problem, Term
 
 CALL_COST = 3e6  # Python's overhead for a block, in floating-point operations.
 
 
 def cost(problem: Problem) -> float:
     """Floating-point operations for one iteration; infinite if a term of B links columns."""
-    specific = [term for term in problem.terms if term.kind != "record" and not problem.is_main(term)]
-    if any(np.triu(problem.between(term), 1).any() for term in specific):
+    if any(np.triu(problem.between(term), 1).any() for term in _specific(problem).values()):
         return np.inf
     sizes = np.bincount(problem.column)[problem.columns].astype(float)
     return 8.0 * len(problem.rows) ** 3 + float((5 * sizes**3 + 500 * sizes**2 + CALL_COST).sum())
+
+
+def _specific(problem: Problem) -> dict[int, Term]:
+    return {k: term for k, term in enumerate(problem.terms) if term.kind != "record" and not problem.is_main(term)}
 
 
 class Blocks:
@@ -39,7 +42,7 @@ class Blocks:
         kinds = np.array([term.kind for term in problem.terms])
         # Which terms are in G, as the kernel or as the identity; and which are in B, as matrices or as diagonals.
         self.related, self.unrelated = (kinds == "kernel") & main, (kinds == "row") & main
-        self.dense, self.linked = np.flatnonzero((kinds != "record") > main), any(main)
+        self.specific, self.linked = _specific(problem), any(main)
         self.diagonals = np.array([t.pattern if t.kind == "record" else 0 * self.value for t in problem.terms])
         starts = np.flatnonzero(np.diff(problem.column)) + 1
         self.blocks = [_Block(self, slice(*ends)) for ends in pairwise([0, *starts, len(order)])]
@@ -59,26 +62,27 @@ class Blocks:
 
 
 class _Block:
-    """Some consecutive records, and the matrices of the terms that they have in B."""
+    """One column's records, and the matrices of the terms that they have in B."""
 
     def __init__(self, system: Blocks, records: slice) -> None:
         problem = system.problem
-        self.records, self.row, self.column = records, system.row[records], problem.column[records]
+        self.records, self.row, self.column = records, system.row[records], problem.column[records.start]
         self.pairs = (self.row[:, None] * len(system.rows) + self.row).ravel()
         self.design = (problem.level[records, None] == np.unique(problem.level[records])).astype(float)
-        terms = [k for k in system.dense if problem.terms[k].pattern[self.column, self.column].any()]
-        self.terms, self.matrices = np.array(terms, dtype=int), np.empty((len(terms), len(self.row), len(self.row)))
-        for k, matrix in zip(terms, self.matrices, strict=True):
+        sizes = {k: term.pattern[self.column, self.column] for k, term in system.specific.items()}
+        self.terms = [k for k, size in sizes.items() if size]
+        self.matrices = np.empty((len(self.terms), len(self.row), len(self.row)))
+        for k, matrix in zip(self.terms, self.matrices, strict=True):
             rows = self.gather(system.kernel) if problem.terms[k].kind == "kernel" else self.row[:, None] == self.row
-            np.multiply(problem.terms[k].pattern[self.column[:, None], self.column], rows, out=matrix)
-        self.flat = self.matrices.reshape(len(terms), len(self.pairs))
+            np.multiply(sizes[k], rows, out=matrix)
+        self.flat = self.matrices.reshape(len(self.terms), len(self.pairs))
 
     def gather(self, matrix: Floats) -> Floats:
         return matrix.take(self.pairs).reshape(len(self.row), -1)
 
     def projection(self, variances: Floats, diagonal: Floats) -> tuple[Floats, float]:
         """P_b, and log|B| + log|X'B^-1 X|."""
-        if len(self.terms):
+        if self.terms:
             covariance = np.dot(variances[self.terms], self.flat)
             covariance[:: len(diagonal) + 1] += diagonal
             inverse, logdet = invert(covariance.reshape(len(diagonal), -1))
@@ -112,12 +116,11 @@ class _Factor:
             self.main_traces[system.related] = np.vdot(shrink.T, product.T)
             self.main_traces[system.unrelated] = np.vdot(shrink.T, precision)
 
-    def _sum_blocks(self, left: Floats | None = None, right: Floats | None = None) -> Floats:
-        """L' diag(P_b) R, with L and R as in `collapse`, or Z."""
+    def _sum_blocks(self, weights: Floats | None = None) -> Floats:
+        """M, with a weight for each column."""
         total = np.zeros(len(self.system.rows) ** 2)
         for block, part in zip(self.system.blocks, self.parts, strict=True):
-            scaled = part if left is None else part * left[block.column][:, None]
-            np.add.at(total, block.pairs, (scaled if right is None else scaled * right[block.column]).ravel())
+            np.add.at(total, block.pairs, (part if weights is None else weights[block.column] * part).ravel())
         return total.reshape(len(self.system.rows), -1)
 
     def _within(self, vectors: Floats) -> Floats:
@@ -141,7 +144,7 @@ class _Factor:
         return np.asarray(traces + system.diagonals @ np.concatenate(diagonals) + self.main_traces)
 
     def collapse(self, left: Floats, right: Floats) -> Floats:
-        within = self._sum_blocks(left, right)
+        within = self._sum_blocks(left * right)
         if not self.system.linked:
             return within
-        return np.asarray(within - self._sum_blocks(left, None) @ self.posterior @ self._sum_blocks(None, right))
+        return np.asarray(within - self._sum_blocks(left) @ self.posterior @ self._sum_blocks(right))

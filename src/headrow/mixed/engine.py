@@ -6,7 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from headrow.arrays import Floats
-from headrow.mixed import errors, iterative, large, routes
+from headrow.mixed import errors, iterative, routes
+from headrow.mixed.large.errors import approximate
+from headrow.mixed.large.variances import estimate_in_steps
 from headrow.mixed.problem import Factor, Problem, Solution, System, centred, slope
 from headrow.mixed.reml import TOLERANCE, Estimate, Likelihood, Slope, maximise
 
@@ -18,8 +20,7 @@ FLOOR = 1e-6  # The smallest error variance, as a share of the total.
 class Engine:
     """A problem, prepared for fitting. Exact within `routes.EXACT_BUDGET`.
 
-    Past it, variances come from `large.estimate`, predictions from conjugate gradients on all the records, and their
-    errors from `errors.approximate`.
+    Past it, predictions come from conjugate gradients on all the records, and variances and errors from `large`.
     A `rough` fit, for a fold, spends less on digits that no ranking depends on.
     """
 
@@ -37,7 +38,7 @@ class Engine:
         problem = self.problem
         others: list[Likelihood] = [partial(_repeats, *problem.within)] if problem.within[1] else []
         if not self.exact:
-            return large.estimate(problem, others, *_start(problem), ROUGH)
+            return estimate_in_steps(problem, others, *_start(problem), ROUGH)
         return maximise([partial(slope, self.system), *others], *_start(problem), ROUGH if self.rough else TOLERANCE)
 
     def _factor(self, variances: Floats) -> Factor:
@@ -76,7 +77,7 @@ class Engine:
     def errors(self, variances: Floats, column: int) -> errors.Errors:
         if self.exact:
             return errors.exact(self.problem, variances, column, self._factor(variances), self.system.rows)
-        return errors.approximate(self.problem, variances, column)
+        return approximate(self.problem, variances, column)
 
 
 def solve_together(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headrow.arrays import Floats
-from headrow.mixed.problem import level_means
+from headrow.mixed.overlap import correlations
 from headrow.models.records import Records
 
 SCALE_PRIOR = 10  # The pooled variance counts as this many degrees of freedom in each environment's.
@@ -35,19 +35,11 @@ class Agreement:
     weight: Floats
 
     @classmethod
-    def of(cls, records: Records, lines: int, columns: int) -> "Agreement":
-        cell = records.line * columns + records.env
-        table, present = np.zeros((2, lines * columns), dtype=float)
-        table[cell], present[cell] = level_means(cell, records.deviations)[cell], 1
-        table, present = table.reshape(lines, columns), present.reshape(lines, columns)
-        shared, sums = present.T @ present, table.T @ present
-        squares = np.maximum((table**2).T @ present - sums**2 / np.maximum(shared, 1), 0)
-        products = table.T @ table - sums * sums.T / np.maximum(shared, 1)
-        varies = squares > 1e-9 * (table**2).sum(axis=0).max()
-        usable = (shared >= FEWEST_SHARED_LINES) & varies & varies.T & ~np.eye(columns, dtype=bool)
-        correlation = usable * products / np.sqrt(np.where(usable, squares * squares.T, 1))
+    def of(cls, records: Records, columns: int) -> "Agreement":
+        correlation, shared = correlations(records.deviations, records.line, records.env, columns)
+        usable = (shared >= FEWEST_SHARED_LINES) & np.isfinite(correlation) & ~np.eye(columns, dtype=bool)
         # True correlations scatter by about 0.1, so beyond 100 shared lines a pair gains little weight.
-        return cls(correlation, usable / (1 / np.maximum(shared - 1, 1) + 0.1**2))
+        return cls(np.where(usable, correlation, 0), usable / (1 / np.maximum(shared - 1, 1) + 0.1**2))
 
     @property
     def mean(self) -> float:

@@ -61,7 +61,7 @@ def fit(study: Study, request: Request) -> dict[str, Fit]:
 
 def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
     records, columns = study.records[trait], study.columns
-    agreement = Agreement.of(records, len(study.lines), columns)
+    agreement = Agreement.of(records, columns)
     loading, common = agreement.loadings(), np.clip(agreement.mean, 0, 0.99)
     # With unit variance and this loading on what environments share, the rest is what a record has to itself.
     noise = (1 - common * loading**2) / ((1 - common) * loading**2)

@@ -15,11 +15,11 @@ import numpy as np
 from headrow.arrays import Floats, Ints, Mask
 from headrow.mixed import iterative
 from headrow.mixed.kernel import Kernel
+from headrow.mixed.large.row_means import RowMeans
+from headrow.mixed.large.spectrum import spectra
 from headrow.mixed.problem import Problem, System, slope
 from headrow.mixed.reml import Estimate, Likelihood, Slope, maximise
 from headrow.mixed.routes import cheapest
-from headrow.mixed.row_means import RowMeans
-from headrow.mixed.spectrum import spectra
 
 BUDGET_PER_ROW = 2.5e6  # Floating-point operations, for step 1.
 PART_SIZES = (500, 250, 125, 60, 30)
@@ -29,7 +29,7 @@ PROBES = 15  # Their noise adds a fifteenth to the sampling variance of an estim
 SETTLED = 0.2  # Standard errors by which more Lanczos steps may still move a variance.
 
 
-def estimate(
+def estimate_in_steps(
     problem: Problem, others: Sequence[Likelihood], start: Floats, floor: Floats, tolerance: float
 ) -> Estimate:
     """`others` are further pieces of the likelihood."""
