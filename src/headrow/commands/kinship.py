@@ -23,6 +23,7 @@ from headrow.io.csv_writer import write_csv
 from headrow.io.output import Writer
 
 BYTES_PER_PAIR = 20  # The matrix, its copy for writing, and the distances for clustering.
+LARGE_PRODUCT = 10**10  # Lines x lines x markers, from which single precision saves time that can be felt.
 IMPUTED = {
     "mean": "set to the marker's mean",
     "em": "imputed by multivariate normal EM (Poland et al. 2012)",
@@ -76,7 +77,8 @@ def kinship(
         f"The kinship and clusters of {len(lines):,} lines",
         "Use fewer lines. `predict` and `evaluate` take --markers as they are, and need no kinship file.",
     )
-    matrix = relationship.block(np.arange(len(lines)))
+    large = isinstance(relationship, Genotypes) and len(lines) * relationship.markers.calls.size > LARGE_PRODUCT
+    matrix = relationship.block(np.arange(len(lines)), dtype=np.float32 if large else np.float64)
     structure = population_structure(matrix, clusters)
     answer = [f"Related {count(len(lines), 'line')}.", _describe(structure)]
     marker_qc = duplicates = imputation = None
@@ -100,7 +102,7 @@ def kinship(
     return Relatedness(
         answer=tuple(answer),
         methods=_methods(genotypes, clusters),
-        kinship=pd.DataFrame(matrix, index=lines.rename("line"), columns=lines.rename(None), copy=False),
+        kinship=pd.DataFrame(matrix, lines.rename("line"), lines.rename(None), copy=False),
         structure=pd.DataFrame({"line": lines, "cluster": structure.clusters, **scores}),
         marker_qc=marker_qc,
         duplicates=duplicates,

@@ -1,6 +1,7 @@
 """A table of relationships between lines."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.linalg import eigh, get_lapack_funcs
 
 from headrow import journal
 from headrow.arrays import Floats, Ints
+from headrow.data.markers import spans
 from headrow.errors import InputError, count, some
 
 CLIPPED = 0.01  # Negative eigenvalues up to this share of the largest are set to zero.
@@ -48,24 +50,26 @@ class Kinship:
 
 def _symmetric(matrix: Floats, lines: pd.Index, source: str) -> Floats:
     tolerance = ASYMMETRY * matrix.diagonal().mean()
-    even = np.empty(matrix.shape)
-    for start in range(0, len(matrix), 64):  # In strips, because a whole transpose thrashes the cache.
-        strip, across = matrix[start : start + 64], np.ascontiguousarray(matrix[:, start : start + 64]).T
-        gaps = np.abs(strip - across)
+    exact = True
+    # Tile by tile, because a whole transpose thrashes the cache.
+    for rows, columns in combinations_with_replacement(spans(len(matrix), 1, 128), 2):
+        tile, across = matrix[rows, columns], matrix[columns, rows].T
+        if np.array_equal(tile, across):
+            continue
+        exact, gaps = False, np.abs(tile - across)
         if gaps.max() > tolerance:
             row, column = np.unravel_index(gaps.argmax(), gaps.shape)
             raise InputError(
-                f"{source} is not a kinship, because it is not symmetric: '{lines[start + row]}' with "
-                f"'{lines[column]}' is {strip[row, column]:g}, but {across[row, column]:g} the other way round. "
-                "Check that rows and columns were not sorted apart from their names."
+                f"{source} is not a kinship, because it is not symmetric: '{lines[rows][row]}' with "
+                f"'{lines[columns][column]}' is {tile[row, column]:g}, but {across[row, column]:g} the other way "
+                "round. Check that rows and columns were not sorted apart from their names."
             )
-        even[start : start + 64] = (strip + across) / 2
-    return even
+    return np.ascontiguousarray(matrix if exact else (matrix + matrix.T) / 2)
 
 
 def _semidefinite(matrix: Floats, source: str) -> Floats:
     """A Cholesky factorisation clears most matrices, in a twentieth of the time of their eigenvalues."""
-    ridged = np.multiply(matrix, 1 / matrix.diagonal().mean(), out=np.empty(matrix.shape, np.float32), casting="unsafe")
+    ridged = np.multiply(matrix, 1 / matrix.diagonal().mean(), out=np.empty(matrix.shape, np.float32))
     ridged.flat[:: len(matrix) + 1] += ROUNDING
     if get_lapack_funcs("potrf", (ridged,))(ridged.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
         return matrix

@@ -97,6 +97,13 @@ def tiles(calls: Calls, cells: int = CACHE_CELLS) -> list[tuple[slice, slice]]:
     return [(span, slice(None)) for span in spans(lines, markers, cells)]
 
 
+def flip(calls: Calls, markers: Mask, ploidy: int) -> None:
+    """Count the other allele at these markers, in place."""
+    for rows, columns in tiles(calls) if markers.any() else ():
+        tile = calls[rows, columns]
+        tile += ((tile != MISSING) & markers[columns]) * (ploidy - 2 * tile)
+
+
 def centre(calls: Calls, means: Floats, factor: float = 1.0) -> Floats:
     """(calls - means) x factor in the precision of `means`, and 0 where a call is missing."""
     centred = np.empty_like(calls, dtype=means.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 
 from headrow import journal
 from headrow.arrays import Floats, Ints, Mask
-from headrow.data.markers import CENTRED, MISSING, TWO_STATES, Markers
+from headrow.data.markers import CENTRED, MISSING, TWO_STATES, Markers, flip
 from headrow.data.names import reconcile, respelled
 from headrow.errors import InputError, count, some
 from headrow.genetics import evidence
@@ -87,7 +87,7 @@ def _reread(theirs: Markers, ours: Markers, means: Floats) -> Markers:
 def _flip(markers: Markers, which: Mask) -> Markers:
     if not which.any():
         return markers
-    calls = np.where(which & (markers.calls != MISSING), markers.ploidy - markers.calls, markers.calls)
+    flip(calls := markers.calls.copy(order="K"), which, markers.ploidy)
     return replace(markers, calls=calls, alleles=np.where(which[:, None], markers.alleles[:, ::-1], markers.alleles))
 
 

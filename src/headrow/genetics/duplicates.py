@@ -46,7 +46,8 @@ def _close_lines(kinship: Floats) -> Iterator[tuple[int, Ints]]:
     diagonal = kinship.diagonal()
     usual = 2 * (diagonal.mean() - kinship.mean())
     for span in spans(len(kinship), len(kinship), CACHE_CELLS):
-        for line, distances in enumerate(diagonal[span, None] + diagonal - 2 * kinship[span], span.start):
-            distances[line] = np.inf
-            if len(others := np.flatnonzero(distances < CLOSE * usual)):
-                yield line, others[np.argsort(distances[others])[:NEAREST]]
+        distances = diagonal[span, None] + diagonal - 2 * kinship[span]
+        np.fill_diagonal(distances[:, span], np.inf)
+        for row in np.flatnonzero(distances.min(axis=1) < CLOSE * usual):
+            others = np.flatnonzero(distances[row] < CLOSE * usual)
+            yield span.start + row, others[np.argsort(distances[row, others])[:NEAREST]]

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh, solve
+from scipy.linalg import eigh, solve
 
 from headrow import journal
 from headrow.arrays import Floats, Ints, Mask
 from headrow.data.limits import require_memory
 from headrow.data.markers import MISSING, Calls, centre
+from headrow.mixed.cholesky import backward, factorise, forward, invert
 
 TOLERANCE = 0.02  # rrBLUP's: the root mean square change of the kinship in one step.
 MOST_STEPS = 30
@@ -69,27 +70,27 @@ def _iterate(values: Floats, gaps: Mask, scale: float) -> None:
     for _ in range(MOST_STEPS):
         scatter = products + uncertainty
         scatter.flat[:: size + 1] += RIDGE * scatter.trace() / size
-        precision = np.linalg.inv(scatter) * values.shape[1]
+        precision = invert(scatter)[0] * values.shape[1]
         pulls = observed.T @ precision
-        for column, rows, factor in _gap_blocks(precision, gaps):
-            values[rows, column] = -cho_solve(factor, pulls[column, rows], check_finite=False)
+        for column, rows, block in _gap_blocks(precision, gaps):
+            root = factorise(block)[0]
+            values[rows, column] = -backward(root, forward(root, pulls[column, rows]))
         before, products = products, values @ values.T
         if np.linalg.norm(products - before) < TOLERANCE * scale * size:
             return
         # Left until now because it is most of the work, and one step is usually enough.
         uncertainty[...] = 0
-        for _, rows, factor in _gap_blocks(precision, gaps):
-            uncertainty[np.ix_(rows, rows)] += cho_solve(factor, np.eye(len(rows)), check_finite=False)
+        for _, rows, block in _gap_blocks(precision, gaps):
+            uncertainty[np.ix_(rows, rows)] += invert(block)[0]
     journal.note(f"EM imputation had not converged after {MOST_STEPS} steps; the last step was used.")
 
 
-def _gap_blocks(precision: Floats, gaps: Mask) -> Iterator[tuple[int, Ints, tuple[Floats, bool]]]:
-    """Each column that has gaps, their rows, and the Cholesky factor of the precision among those rows."""
+def _gap_blocks(precision: Floats, gaps: Mask) -> Iterator[tuple[int, Ints, Floats]]:
+    """Each column that has gaps, their rows, and the precision among those rows."""
     columns = np.flatnonzero(gaps.any(axis=0)).tolist()
     for column in journal.progress(columns, "Imputing", len(columns)):
         rows = np.flatnonzero(gaps[:, column])
-        block = precision.take(rows[:, None] * len(precision) + rows)
-        yield column, rows, cho_factor(block.T, lower=True, overwrite_a=True, check_finite=False)
+        yield column, rows, precision.take(rows[:, None] * len(precision) + rows)
 
 
 def _shrunken_basis(centred: Floats) -> Floats:

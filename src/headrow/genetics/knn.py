@@ -28,13 +28,17 @@ def fill(calls: Calls, donors: Calls, means: Floats, ploidy: int) -> Calls:
         )
     gappy = np.flatnonzero((calls == MISSING).any(axis=0))
     linked, _ = linked_markers(donors, means, gappy, np.arange(len(means)), LINKED_MARKERS)
-    ours, theirs = (np.rint(part.T).astype(np.int8, order="C") for part in (calls, donors))
+    ours, theirs = (_by_marker(part) for part in (calls, donors))
     filled = calls.copy(order="F")
     for marker, others in journal.progress(zip(gappy, linked, strict=True), "Imputing", len(gappy)):
         gaps, known = np.flatnonzero(ours[marker] == MISSING), np.flatnonzero(theirs[marker] != MISSING)
-        votes = theirs[marker, known]
-        filled[gaps, marker] = _vote(ours[others][:, gaps].T, theirs[others][:, known].T, votes, ploidy)
+        lines, voters = ours[others].take(gaps, axis=1).T, theirs[others].take(known, axis=1).T
+        filled[gaps, marker] = _vote(lines, voters, theirs[marker, known], ploidy)
     return filled
+
+
+def _by_marker(calls: Calls) -> Calls:
+    return np.ascontiguousarray((np.rint(calls) if calls.dtype.kind == "f" else calls).T, np.int8)
 
 
 def _vote(lines: Calls, donors: Calls, votes: Calls, ploidy: int) -> Ints:

@@ -16,7 +16,8 @@ from headrow.arrays import Floats
 from headrow.io.formulas import escape
 
 DIGITS = 10
-CELLS_AT_ONCE = 500_000
+CELLS_AT_ONCE = 100_000
+WIDE = 30  # From this many columns, printing row by row is faster than cutting a block into rows.
 # With the other separators that a reader might expect, and the spaces that it might strip.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ | $')
 
@@ -32,7 +33,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         file.write(codecs.BOM_UTF8 + b",".join(map(_text_cell, header)) + b"\n")
         for start in range(0, len(table), step):
             parts = [_row_parts(block[start : start + step]) for block in blocks]
-            file.write(b"\n".join(map(b",".join, zip(*parts, strict=True))) + b"\n")
+            file.write(b"\n".join([*map(b",".join, zip(*parts, strict=True)), b""]))
 
 
 def _blocks(table: pd.DataFrame) -> Iterator[NDArray[Any]]:
@@ -51,6 +52,8 @@ def _row_parts(block: NDArray[Any]) -> list[bytes]:
         return list(block.tolist())
     # A JSON matrix is CSV between its brackets, and orjson prints numbers many times as fast as pandas does.
     numbers = np.ascontiguousarray(_rounded(block) if block.dtype == np.float64 else block)
+    if numbers.shape[1] >= WIDE and np.isfinite(numbers).all():
+        return [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for row in numbers]
     return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"null", b"").split(b"],[")
 
 

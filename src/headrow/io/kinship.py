@@ -1,12 +1,12 @@
 """Reading a kinship: a square table, TASSEL's text, or a matrix from R or pandas."""
 
-import io
+import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -17,7 +17,7 @@ from headrow.data.limits import require_memory
 from headrow.data.names import match, reconcile
 from headrow.errors import InputError, count, some
 from headrow.io import Source
-from headrow.io.numbers import MISSING_NUMBERS, is_missing, is_number, to_number
+from headrow.io.numbers import MISSING_NUMBERS, is_missing, is_number
 from headrow.io.sheets import open_sheet
 from headrow.io.sheets.frame import FrameSheet
 from headrow.io.sheets.sheet import Sheet
@@ -32,20 +32,24 @@ class _Numbers:
     complaint = "found the text '{}' where a number should be. Correct it."
 
     def value(self, cell: str) -> float:
-        value = to_number(cell.replace(",", "."), ".")
-        return value if is_missing(cell) or not np.isnan(value) else float(cell)
+        try:
+            return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            if is_missing(cell):
+                return np.nan
+            raise
 
     def from_array(self, cells: NDArray[Any]) -> Floats:
         return np.reshape([self.value(cell_text(cell)) for cell in cells.ravel()], cells.shape)
 
     def from_text(self, rows: Sequence[bytes], separator: bytes, width: int) -> Floats:
-        if any(np.count_nonzero(np.frombuffer(row, np.uint8) == ord(separator)) != width - 1 for row in rows):
-            raise ValueError("ragged")
-        column = separator.join(rows).translate(bytes.maketrans(b"," + separator, b".\n"))
-        with suppress(ValueError):  # As one long column, pandas reads plain numbers four times as fast as numpy does.
-            numbers = pd.read_csv(io.BytesIO(column), header=None, dtype=np.float64, na_filter=False)
-            return np.reshape(numbers.to_numpy(), (len(rows), width))
-        return self.from_array(np.reshape(column.decode().replace('"', "").split("\n"), (len(rows), width)))
+        if separator != b",":
+            rows = [row.translate(bytes.maketrans(b"," + separator, b".,")) for row in rows]
+        try:  # A row of plain numbers is a JSON array without its brackets, which orjson reads twice as fast as pandas.
+            values = np.frombuffer(b"".join(struct.pack(f"{width}d", *orjson.loads(b"[%b]" % row)) for row in rows))
+        except (orjson.JSONDecodeError, struct.error):
+            values = np.array([[self.value(cell.strip(' "')) for cell in row.decode().split(",")] for row in rows])
+        return values.reshape(len(rows), width)
 
 
 def read_kinship(source: Source) -> Kinship:

@@ -1,7 +1,7 @@
 """The values of a sheet's cells to `Markers`, with calls spelled in alleles turned into dosages."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -66,18 +66,19 @@ def alternates(words: Sequence[Word], ploidy: int) -> list[float]:
 
 
 def substitute(values: Calls, dosages: Sequence[float]) -> Calls:
-    """Each word's dosage for its code, and `MISSING` for `ABSENT`; in place where the type allows."""
-    table = compact(np.array([MISSING, *dosages], np.float32).round(6))
+    """Each word's dosage for its code, and `MISSING` for `ABSENT`."""
+    return recode(values, {ABSENT - position: dosage for position, dosage in enumerate([MISSING, *dosages])})
+
+
+def recode(values: Calls, changes: Mapping[int, float]) -> Calls:
+    """With new values for a few old ones, in place where the type allows. Arithmetic is far quicker than a look-up."""
+    table = compact(np.array([*changes.items()], np.float32).round(6))
     values = values.astype(np.result_type(values, table), copy=False)
-    as_bytes = bytearray(range(256))
-    for position, dosage in enumerate(table[:120].astype(np.int8).tolist()):
-        as_bytes[ABSENT - position] = dosage % 256
     for tile in tiles(values):
-        part = values[tile] if values.strides[0] >= values.strides[1] else values[tile].T
-        if values.dtype == np.int8:
-            part[...] = np.frombuffer(part.tobytes().translate(as_bytes), np.int8).reshape(part.shape)
-        else:
-            np.copyto(part, table.take((ABSENT - part).astype(np.intp), mode="clip"), where=part <= ABSENT)
+        part = values[tile]
+        for found, (old, new) in [((part == row[0]).view(np.int8), row) for row in table]:
+            part -= found * old
+            part += found * new
     return values
 
 

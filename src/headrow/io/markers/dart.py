@@ -11,10 +11,10 @@ from itertools import takewhile
 import numpy as np
 
 from headrow.data.columns import key
-from headrow.data.markers import MISSING, TWO_STATES, Markers
+from headrow.data.markers import MISSING, TWO_STATES, Markers, flip
 from headrow.errors import InputError
 from headrow.io.markers.cells import ABSENT, Decoder, read_count
-from headrow.io.markers.coding import raw_markers
+from headrow.io.markers.coding import raw_markers, recode
 from headrow.io.markers.numeric import from_dosages, refuse
 from headrow.io.markers.table import label_columns
 from headrow.io.sheets.sheet import Sheet, trimmed
@@ -51,7 +51,8 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str]) -> Markers:
             lines = [*sheet.row(stars - 1), *[""] * len(header)][lead : len(header)]
         markers = from_dosages(raw_markers(lines, names, body.values.T, sheet.source, "DArTag report"), ploidy)
         # The report counts the reference allele, and a VCF of the same panel the other one.
-        return replace(markers, calls=np.where(markers.calls == MISSING, markers.calls, markers.ploidy - markers.calls))
+        flip(markers.calls, np.ones(len(names), bool), markers.ploidy)
+        return markers
 
     raw = raw_markers(lines, names, body.values.T, sheet.source, "DArT report")
     if ploidy not in (None, 2):
@@ -71,9 +72,10 @@ def _in_two_rows(names: list[str], changes: list[str]) -> bool:
 
 def _scored(raw: Markers, dosages: list[int], coding: str) -> Markers:
     """The dosage for each score. In one row, 1 is the SNP homozygote and 2 the heterozygote."""
-    if (strays := ~np.isin(raw.calls, [ABSENT, *range(len(dosages))])).any():
+    if raw.fractional or raw.calls.max() >= len(dosages):
+        strays = ~np.isin(raw.calls, [ABSENT, *range(len(dosages))])
         refuse(raw, strays, f"is not a DArT score from 0 to {len(dosages) - 1} (read counts cannot be used)")
-    return replace(raw, calls=np.array([MISSING, *dosages], np.int8)[raw.calls.clip(-1) + 1], coding=coding)
+    return replace(raw, calls=recode(raw.calls, {ABSENT: MISSING, **dict(enumerate(dosages))}), coding=coding)
 
 
 def _two_rows(raw: Markers) -> Markers:

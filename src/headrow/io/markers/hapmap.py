@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from headrow.data.columns import key
-from headrow.data.markers import MISSING, Markers
+from headrow.data.markers import Markers, flip
 from headrow.errors import InputError
 from headrow.io.markers.cells import ABSENT, Decoder, Meaning, read_call
 from headrow.io.markers.coding import decode, raw_markers
@@ -41,8 +41,7 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str]) -> Markers:
     counted, other = markers.alleles.T
     as_declared = (other == declared[:, 0]) & ((counted == declared[:, 1]) | (counted == ""))
     opposite = (other == declared[:, 1]) & ((counted == declared[:, 0]) | (counted == "")) & (other != "")
-    flipped = markers.calls[:, opposite]
-    markers.calls[:, opposite] = np.where(flipped == MISSING, flipped, markers.ploidy - flipped)
+    flip(markers.calls, opposite, markers.ploidy)
     fits = (as_declared | opposite) & (other != "") & ~np.isin(declared, ["N", "NA"]).any(axis=1)
     return replace(markers, alleles=np.where((fits | opposite)[:, None], declared[:, ::-1], markers.alleles))
 

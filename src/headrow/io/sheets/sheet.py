@@ -15,7 +15,7 @@ from headrow.errors import InputError
 
 HEAD_ROWS = 30
 HEAD_COLUMNS = 120
-BLOCK_SIZE = 2**18
+BLOCK_SIZE = 2**19
 THIN = "Thin the markers, or leave out lines that are not needed."
 
 Labels = tuple[str, ...]

@@ -102,7 +102,7 @@ class TextSheet(Sheet):
         """The rows that hold data, with their numbers and without their line ends."""
         number = 0
         with open_bytes(self.path) as stream:
-            while chunk := stream.read(4 * BLOCK_SIZE):
+            while chunk := stream.read(BLOCK_SIZE):
                 chunk += stream.read() if b"\0" in chunk else stream.readline()  # UTF-16 cannot be cut at a byte.
                 for row in io.BytesIO(to_utf8(chunk, self.path)):
                     number += 1
