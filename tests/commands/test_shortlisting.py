@@ -8,6 +8,7 @@ from headrow import journal
 from headrow.commands.shortlist import ShortlistOptions, make_shortlist, workbook
 from headrow.data.kinship import Kinship
 from headrow.errors import InputError
+from headrow.io.containers import read_sheets
 from headrow.training import shortlist as arithmetic
 
 LINES = ["<script>", "=1+1", "24×37", "007", "1-2", "NA"]
@@ -112,7 +113,8 @@ def test_the_workbook_keeps_names_as_text(tmp_path):
     result = choose(select=3, weight={"yield": 1})
     path = tmp_path / "shortlist.xlsx"
     workbook(result.chosen, result.ranking, ["=A remark"])[path.name](path)
-    sheet = pd.read_excel(path, "All lines", engine="calamine", dtype=object, keep_default_na=False)
+    header, *rows = read_sheets(path)["All lines"]
+    sheet = pd.DataFrame(rows, columns=header, dtype=object)
     assert list(sheet["Line"]) == LINES
     assert list(sheet["yield"]) == YIELD
     with zipfile.ZipFile(path) as archive:
