@@ -157,7 +157,8 @@ class Solution:
 
     def freedom(self) -> Floats:
         """The diagonal of v P, which is 1 less each record's leverage. A residual's variance is v times that."""
-        return 1 - self.d[self.design.absorbed] - self.design.absorbed_w(self.d).forms(self.g)
+        leverages: Floats = self.d[self.design.absorbed] + self.design.absorbed_w(self.d).forms(self.g)
+        return 1 - leverages
 
     @property
     def _average(self) -> Floats:

@@ -60,7 +60,8 @@ def _figures(charts: Sequence[Chart]) -> list[dict[str, Any]]:
         for choice, part in chart.parts():
             if used > room / (len(charts) - number) or len(views) == MOST_VIEWS:
                 total = len(chart.frame[list(chart.by)].drop_duplicates())
-                remark = f"Only the first {len(views):,} of {total:,} views fit here: use --trait to see others."
+                narrower = "--trait and --only-env" if "field" in chart.by else "--trait"
+                remark = f"Only the first {len(views):,} of {total:,} views fit here: use {narrower} to see others."
                 break
             views.append(orjson.dumps({"choice": choice, **chart.spec(part)}).decode())
             used += len(views[-1])
