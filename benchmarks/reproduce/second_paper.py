@@ -79,7 +79,7 @@ def sparse_testing(data: Path):
         plans += [random_plan(season, rng) for _ in range(RANDOM_PLANS)]
         for number, plan in enumerate(map(np.asarray, plans)):
             sown = plan[envs.get_indexer(table["env"]), lines.get_indexer(table["line"])]
-            expected = season.reliabilities(season.unexplained(plan)).mean()
+            expected = season.reliabilities(plan).mean()
             rows.append((name, "random" if number else "allocate", expected, *realised(table, trait, sown, kinship)))
     every = pd.DataFrame(rows, columns=["data", "plan", "expected", "masked_plots", "line_means"])
     summary = every.groupby(["data", "plan"]).agg(["mean", "min", "max"])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from headrow.training.chance import margins, score
+from headrow.training.group_scores import score_folds
 from headrow.training.holdouts import least_related
 
 
@@ -32,6 +33,12 @@ def test_the_best_of_many_equal_predictors_seldom_passes_its_margin():
         naive += (gains > 1.645 * np.linalg.norm(influences, axis=1)).any()
     assert 2 <= alarms <= 15
     assert naive > 40
+
+
+def test_predictions_that_only_echo_the_other_folds_score_zero():
+    observed, fold, group = np.random.default_rng(0).normal(size=28), np.arange(28) % 7, np.arange(28) // 14
+    echo = np.array([observed[(fold != fold[line]) & (group == group[line])].mean() for line in range(28)])
+    assert score_folds(observed, np.array([echo, -echo]), fold, group).pearson.tolist() == [0, 0]
 
 
 def test_the_least_related_lines_are_the_outlying_family():

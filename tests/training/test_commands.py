@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import headrow
+from headrow import journal
+from headrow.commands.choosing import usual_repeats
 from headrow.errors import InputError
 from headrow.training.strategies import STRATEGIES
 
@@ -213,6 +215,21 @@ def test_a_lines_own_records_never_reach_its_prediction(files):
     )
     assert second.loc["L10", "predicted"] == pytest.approx(first.loc["L10", "predicted"])
     assert not np.allclose(second["predicted"], first["predicted"])
+
+
+def test_lines_without_a_trait_are_left_out_of_its_folds_alone():
+    files = opposed(30)
+    table = files["phenotypes"].assign(height=lambda table: table["yield"].mask(table.index % 5 == 0))
+    both = headrow.groups(**files | {"phenotypes": table}, by="kind", repeats=1)
+    assert both.predictions.groupby("trait")["predicted"].count().to_dict() == {"yield": 60, "height": 48}
+    alone = headrow.groups(**files, by="kind", repeats=1).groups
+    pd.testing.assert_frame_equal(both.groups[both.groups["trait"] == "yield"], alone)
+
+
+def test_large_sets_get_fewer_repeats_and_are_told():
+    with journal.recording() as record:
+        assert [usual_repeats(lines, 500, 2) for lines in (40, 500, 1000, 9000)] == [100, 100, 25, 2]
+    assert [note.split(" and ")[0] for note in record.notes] == ["Made 25 repeats", "Made 2 repeats"]
 
 
 def test_a_group_too_small_to_fit_is_refused_or_skipped():

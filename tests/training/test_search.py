@@ -7,6 +7,7 @@ import pytest
 from headrow.data.kinship import Kinship
 from headrow.data.markers import MISSING, Markers
 from headrow.genetics.genotypes import learn_genotypes
+from headrow.training import allocation, exchange
 from headrow.training.allocation import Season, best_plan, random_plan
 from headrow.training.pool import Pool
 from headrow.training.strategies import STRATEGIES
@@ -51,6 +52,8 @@ def test_reliabilities_equal_the_mixed_model_equations(targets):
     cd, pev = textbook(matrix, pool, chosen)
     np.testing.assert_allclose(pool.contrasts.reliabilities(chosen), cd)
     np.testing.assert_allclose((1 - cd) * pool.contrasts.variances, pev)
+    curve = [textbook(matrix, pool, chosen[:size])[0].mean() for size in range(1, 7)]
+    np.testing.assert_allclose(pool.contrasts.curve(chosen)[1:], curve, atol=1e-9)
     without = [textbook(matrix, pool, np.delete(chosen, place))[0].mean() for place in range(6)]
     np.testing.assert_allclose(pool.contrasts.contributions(chosen), cd.mean() - without)
 
@@ -75,6 +78,17 @@ def test_no_swap_improves_a_set_that_took_many_batches_of_moves():
         for leaving in rng.choice(140, 5):
             swapped = np.append(np.delete(chosen, leaving), entering)
             assert pool.contrasts.reliabilities(swapped).mean() < best * (1 + 2e-6)
+
+
+@pytest.mark.parametrize("heritability", [0.05, 0.5, 0.99])
+def test_single_precision_finds_as_good_a_set_among_duplicates_of_low_rank(monkeypatch, heritability):
+    twice = np.r_[0:200, 0:230]
+    pool = pool_of(kinship(230, markers=80)[np.ix_(twice, twice)], 400, heritability=heritability)
+    double = choose("cdmean", pool, 150, 330)
+    monkeypatch.setattr(exchange, "SINGLE_PRECISION_FROM", 0)
+    for ours, theirs in zip(choose("cdmean", pool, 150, 330), double, strict=True):
+        assert len(ours) == len(theirs)
+        assert pool.contrasts.reliabilities(ours).mean() > pool.contrasts.reliabilities(theirs).mean() * 0.999
 
 
 @pytest.mark.parametrize("name", ["cdmean", "pevmean"])
@@ -158,15 +172,17 @@ def test_a_plans_reliability_equals_that_of_one_model_of_all_its_plots():
     inverse, design = np.linalg.inv(covariance), np.eye(3)[env]
     projector = inverse - inverse @ design @ np.linalg.solve(design.T @ inverse @ design, design.T @ inverse)
     expected = 0.18 * np.diag(centred[:, line] @ projector @ centred[line]) / centred.diagonal()
-    np.testing.assert_allclose(season.reliabilities(season.unexplained(plan)), expected)
+    np.testing.assert_allclose(season.reliabilities(plan), expected)
 
 
+@pytest.mark.parametrize("single_from", [1000, 0])
 @pytest.mark.parametrize("plots", [[30, 30, 30, 30], [10, 12, 8], [60, 20]])
-def test_the_best_plan_keeps_its_promises_and_beats_random_ones(plots):
+def test_the_best_plan_keeps_its_promises_and_beats_random_ones(monkeypatch, plots, single_from):
+    monkeypatch.setattr(allocation, "SINGLE_PRECISION_FROM", single_from)
     season = Season.of(kinship(60), 0.5, 0.5, np.array(plots), np.array([7, 50]))
     plan, rng = best_plan(season), np.random.default_rng(0)
     assert plan.sum(axis=1).tolist() == plots
     assert plan[:, [7, 50]].all()
     assert plan.any(axis=0).all() == (sum(plots) > 60)
-    rivals = [season.reliabilities(season.unexplained(random_plan(season, rng))).mean() for _ in range(30)]
-    assert season.reliabilities(season.unexplained(plan)).mean() > max(rivals)
+    rivals = [season.reliabilities(random_plan(season, rng)).mean() for _ in range(30)]
+    assert season.reliabilities(plan).mean() > max(rivals)

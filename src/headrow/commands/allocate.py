@@ -83,7 +83,7 @@ def allocate(
     heritability, correlation = _variances(programme, heritability, env_correlation)
     season = Season.of(kinship, heritability, correlation, plots, lines.get_indexer(checks))
     plan, rng = best_plan(season), np.random.default_rng(seed)
-    ours = season.reliabilities(season.unexplained(plan))
+    ours = season.reliabilities(plan)
     rivals = int(np.clip(RIVALS_BUDGET / (2.0 * len(lines) ** 2 * plots.sum()), 3, RIVALS))
     random = run_tasks(_reliability, season, [random_plan(season, rng) for _ in range(rivals)], "Scoring random plans")
     env, line = np.nonzero(plan)
@@ -116,7 +116,7 @@ def allocate(
 
 
 def _reliability(season: Season, plan: Mask) -> float:
-    return float(season.reliabilities(season.unexplained(plan)).mean())
+    return float(season.reliabilities(plan).mean())
 
 
 def _envs(given: Sequence[str], programme: Programme) -> pd.Index:

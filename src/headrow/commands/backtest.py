@@ -7,32 +7,22 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 
-from headrow import journal
 from headrow.commands import choosing
-from headrow.commands.amount import Amount, how_many, listed
-from headrow.commands.choosing import CandidateOptions, Clusters, Heritability, by_trait
+from headrow.commands.amount import Amount, listed
+from headrow.commands.cases import NEEDS, Setting
+from headrow.commands.choosing import CandidateOptions, Clusters, Heritability, by_trait, usual_repeats
 from headrow.commands.command import command
 from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result
 from headrow.commands.targets import TargetOptions
 from headrow.errors import InputError, count
-from headrow.genetics.genotypes import Relationship
-from headrow.models.study import Study
-from headrow.training.backtest import RANDOM, Case, Outcome, recommend, run_case, summarise
-from headrow.training.holdouts import FEWEST_IN_ENV, Holdout, observed
-from headrow.training.pool import Pool
+from headrow.training.backtest import RANDOM, Outcome, run_case
+from headrow.training.backtest_scores import all_lines, recommend, recommendation, summarise
 from headrow.training.strategies import STRATEGIES
-from headrow.training.values import training_values
 
 USUAL_SIZES = tuple(f"{percent}%" for percent in range(15, 101, 5))
-FEWEST_CANDIDATES = 20
-SMALLEST_SIZE = 3
-ALL_LINES = "all lines"
-NEEDS = (
-    f"A backtest needs {FEWEST_CANDIDATES} genotyped candidates whose values differ, "
-    f"and {FEWEST_IN_ENV} such targets in one environment."
-)
+FULLY_REPEATED, FEWEST_REPEATS = 2500, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +58,12 @@ def backtest(
     *,
     strategy: Annotated[Sequence[str], Option("To set against random samples. Default: all.", choices=STRATEGIES)] = (),
     sizes: Annotated[Sequence[Amount], Option("Training sizes. Default: 15%, 20%, ... 100%.", metavar="N|P%")] = (),
-    repeats: Annotated[int, Option("Random samples of each size.", minimum=1, maximum=10_000)] = 100,
+    repeats: Annotated[
+        int | None,
+        Option(
+            "Random samples of each size. Default: 100, and fewer past 2,500 candidates.", minimum=1, maximum=10_000
+        ),
+    ] = None,
     heritability: Heritability = None,
     clusters: Clusters = None,
     seed: Seed = 0,
@@ -78,14 +73,11 @@ def backtest(
     relationship, study = choosing.relationship_of(programme), choosing.records_of(programme)
     strategies, rng = choosing.usable_strategies(strategy, programme), np.random.default_rng(seed)
     holdouts, whom = held_out.holdouts(programme, study, rng)
-    setting = _Setting(
-        study, relationship, choice.lines(programme), listed(sizes or USUAL_SIZES), heritability, clusters
-    )
+    eligible = study.lines.isin(choice.lines(programme))
+    setting = Setting(study, relationship, holdouts, eligible, listed(sizes or USUAL_SIZES), heritability, clusters)
+    repeats = repeats or usual_repeats(setting.most_candidates, FULLY_REPEATED, FEWEST_REPEATS)
     outcomes = {
-        trait: [
-            run_case(case, strategies, repeats, seed, f"{trait}, {case.name}")
-            for case in setting.cases(trait, holdouts)
-        ]
+        trait: [run_case(case, strategies, repeats, seed, f"{trait}, {case.name}") for case in setting.cases(trait)]
         for trait in study.records
     }
     outcomes = {trait: own for trait, own in outcomes.items() if own}
@@ -98,80 +90,16 @@ def backtest(
         methods=_methods(strategies, repeats, whom),
         backtest=by_trait({trait: pd.concat(each.table() for each in own) for trait, own in outcomes.items()}),
         summary=by_trait(summaries),
-        all_lines=by_trait({trait: _all_lines(own) for trait, own in outcomes.items()}),
+        all_lines=by_trait({trait: all_lines(own) for trait, own in outcomes.items()}),
         by_environment=by_trait(
             {trait: pd.concat(each.by_environment for each in own) for trait, own in outcomes.items()}
         ),
-        recommendation=by_trait({trait: _recommendation(outcomes[trait], summaries[trait]) for trait in outcomes}),
+        recommendation=by_trait({trait: recommendation(outcomes[trait], summaries[trait]) for trait in outcomes}),
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Setting:
-    study: Study
-    relationship: Relationship
-    candidates: pd.Index
-    sizes: Sequence[Amount]
-    heritability: float | None
-    clusters: int | None
-
-    def cases(self, trait: str, holdouts: Sequence[Holdout]) -> Iterator[Case]:
-        """One at a time, for each holds a kinship."""
-        lines, records = self.study.lines, self.study.records[trait]
-        rows, eligible = self.relationship.lines.get_indexer(lines), lines.isin(self.candidates)
-        for holdout in holdouts:
-            values = training_values(records, holdout.training & eligible[:, None])
-            candidates = np.empty(0, dtype=int) if values is None else np.flatnonzero(~np.isnan(values))
-            scoring = holdout.scoring & (rows >= 0)[:, None]
-            targets, environments = observed(records, scoring)
-            if values is None or len(candidates) < FEWEST_CANDIDATES or not environments:
-                journal.note(f"{trait}: left out '{holdout.name}'. {NEEDS}")
-                continue
-            if thin := len(records.take(scoring[records.line, records.env]).envs) - len(environments):
-                journal.note(
-                    f"{trait}: {count(thin, 'environment')} had under {FEWEST_IN_ENV} targets of '{holdout.name}', or "
-                    "all with one value, and went unscored."
-                )
-            pool = Pool(
-                self.relationship,
-                rows[candidates],
-                rows[targets],
-                candidates[:0],
-                values[None, candidates],
-                self.heritability,
-                self.clusters,
-                many_fits=True,
-            )
-            sizes = [_size(size, len(candidates), holdout.name) for size in self.sizes]
-            yield Case(holdout.name, pool, sizes, {self.study.envs[env]: own for env, own in environments.items()})
-
-
-def _size(amount: Amount, candidates: int, name: str) -> int:
-    size = how_many(amount, candidates, "--sizes")
-    if not SMALLEST_SIZE <= size <= candidates:
-        raise InputError(
-            f"--sizes {amount} asks for {count(size, 'line')}, and '{name}' has {count(candidates, 'candidate')}. "
-            f"Give sizes from {SMALLEST_SIZE} lines to 100%."
-        )
-    return size
-
-
-def _all_lines(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    rows = [
-        (each.name, each.candidates, each.targets, each.all_lines.pearson[0], np.linalg.norm(each.all_lines.influences))
-        for each in outcomes
-    ]
-    return pd.DataFrame(rows, columns=["target", "candidates", "targets", "pearson", "pearson_se"])
-
-
-def _recommendation(outcomes: Sequence[Outcome], summary: pd.DataFrame) -> pd.DataFrame:
-    all_lines, best = _all_lines(outcomes)["pearson"].mean(), recommend(summary)
-    row = (ALL_LINES, 100, all_lines) if best is None else tuple(best[["strategy", "percent", "pearson"]])
-    return pd.DataFrame([(*row, all_lines)], columns=["strategy", "percent", "pearson", "all_lines"])
-
-
 def _advice(trait: str, outcomes: Sequence[Outcome], summary: pd.DataFrame) -> Iterator[str]:
-    whole = _all_lines(outcomes)
+    whole = all_lines(outcomes)
     se = np.linalg.norm(whole["pearson_se"]) / len(whole)
     reached = f"All lines reached a correlation of {whole['pearson'].mean():.2f} (standard error {se:.2f})"
     if len(whole) > 1:

@@ -111,7 +111,7 @@ def usable_strategies(names: Sequence[str], programme: Programme) -> list[str]:
 
 def usual_repeats(lines: int, fully_repeated: int, fewest: int) -> int:
     """The paper's 100. More lines make each repeat dearer and steadier, so past `fully_repeated` there are fewer."""
-    repeats = max(min(int(MOST_REPEATS * (fully_repeated / lines) ** 2), MOST_REPEATS), fewest)
+    repeats = max(min(int(MOST_REPEATS * (fully_repeated / max(lines, 1)) ** 2), MOST_REPEATS), fewest)
     if repeats < MOST_REPEATS:
         journal.note(
             f"Made {repeats} repeats and not {MOST_REPEATS}, as those of {count(lines, 'line')} differ little; "

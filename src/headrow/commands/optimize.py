@@ -23,6 +23,7 @@ from headrow.io import Source
 from headrow.io.lines import LineSource
 from headrow.training.pool import Pool
 from headrow.training.strategies import STRATEGIES
+from headrow.training.strategies.ranked import at_random
 from headrow.training.values import FEWEST_PHENOTYPED, training_values
 
 RANDOM_SAMPLES = 10
@@ -144,8 +145,9 @@ def _curve_sizes(wanted: int, pool: Pool) -> list[int]:
 def _curve(pool: Pool, sets: list[Ints], rng: np.random.Generator) -> pd.DataFrame:
     sizes = [len(chosen) for chosen in sets]
     ours = [pool.contrasts.reliabilities(chosen).mean() for chosen in sets]
-    samples = [STRATEGIES["random"].choose(pool, sizes[:-1], rng) for _ in range(RANDOM_SAMPLES)]
-    random = np.mean([[pool.contrasts.reliabilities(chosen).mean() for chosen in sample] for sample in samples], axis=0)
+    longest = max(sizes[:-1], default=2)  # The last size is all the candidates, however they are chosen.
+    shuffles = (at_random(pool, [longest], rng)[0] for _ in range(RANDOM_SAMPLES))
+    random = np.mean([pool.contrasts.curve(order)[sizes[:-1]] for order in shuffles], axis=0)
     return pd.DataFrame({"size": sizes, "cdmean": ours, "random": [*random, ours[-1]]})
 
 

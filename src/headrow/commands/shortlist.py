@@ -1,4 +1,4 @@
-"""The shortlist that `predict` makes: its options, its tables and what it says."""
+"""The shortlist that `predict` makes: its options and its tables."""
 
 import operator
 import re
@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-import numpy as np
 import pandas as pd
 
 from headrow import journal
 from headrow.commands.amount import Amount, how_many
 from headrow.commands.option import Option
+from headrow.commands.shortlist_words import Words
 from headrow.data.columns import find
 from headrow.errors import InputError, count, some
 from headrow.genetics.genotypes import Relationship
-from headrow.io.headings import decimals
 from headrow.io.output import Writer
 from headrow.io.workbook import write_workbook
 from headrow.training.shortlist import chance_of_top, selection_index, spread_out
@@ -103,19 +102,19 @@ def make_shortlist(
     if len(chosen) < size:
         journal.note(f"Only {len(chosen):,} of the {size:,} lines asked for meet the shortlist's limits.")
 
-    values = wide[ranked_by][weights.index]
-    answer = _summary(ranking, chosen, size, values, weights, env)
+    words = Words(ranking, wide[ranked_by][weights.index], weights)
+    answer = words.summary(chosen, size, env)
     if checks:
-        answer.append(f"Against the mean of {some(checks)}: {_gains(values, chosen, checks)}.")
+        answer.append(f"Against the mean of {some(checks)}: {words.gains(chosen, checks)}.")
     if options.require:
         bars = f"Requiring {' and '.join(options.require)}, which {len(eligible):,} meet,"
-        answer.append(f"{bars} {_cost(candidates['index'], values, eligible[:size], candidates.index)}.")
+        answer.append(f"{bars} {words.cost(eligible[:size], candidates.index)}.")
     if options.max_relatedness is not None:
-        answer.append(f"The limit on relatedness {_cost(candidates['index'], values, chosen, eligible)}.")
+        answer.append(f"The limit on relatedness {words.cost(chosen, eligible)}.")
     table = ranking.join(_trait_columns(wide, traits, checks)).rename_axis("line").reset_index()
     table.insert(0, "rank", table.pop("rank"))
     shortlist = table[table["status"] == SELECTED].drop(columns="status").reset_index(drop=True)
-    return Shortlist(shortlist, table, tuple(answer), _methods(options, weights))
+    return Shortlist(shortlist, table, tuple(answer), words.methods(options.max_relatedness))
 
 
 def _weights(given: Mapping[str, float] | None, values: pd.DataFrame, lower_is_better: Collection[str]) -> pd.Series:
@@ -194,55 +193,3 @@ def _trait_columns(wide: pd.DataFrame, traits: Sequence[str], checks: Sequence[s
     kinds["predicted_se"] = wide["se"][traits]
     kinds |= {name: wide[name][traits] for name in ("breeding_value", "breeding_value_se") if name in wide}
     return pd.concat([frame.add_suffix(f"_{kind}") for kind, frame in kinds.items()], axis=1)
-
-
-def _summary(
-    ranking: pd.DataFrame, chosen: pd.Index, size: int, values: pd.DataFrame, weights: pd.Series, env: str
-) -> list[str]:
-    candidates = ranking.index[ranking["rank"].notna()]
-    gains = _gains(values, chosen, candidates)
-    where = "" if env == "overall" else f" for {env}"
-    sentences = [
-        f"The shortlist{where} has {len(chosen):,} of {count(len(candidates), 'line')}: {some(chosen)}.",
-        f"It is chosen on {_recipe(weights)}. Expected gain over the average line: {gains}.",
-    ]
-    if np.isfinite(expected := ranking["probability"][chosen].sum(skipna=False)):
-        sentences.append(f"Expect about {expected:.{int(size < 10)}f} of them to be among the true best {size:,}.")
-    return sentences
-
-
-def _recipe(weights: pd.Series) -> str:
-    wishes = [f"{'low' if weight < 0 else 'high'} {trait}" for trait, weight in weights.items()]
-    if len(weights) == 1:
-        return wishes[0]
-    if weights.abs().nunique() == 1:
-        return f"{', '.join(wishes)}, with equal weights (see --weight and --lower-is-better)"
-    return ", ".join(f"{wish} (weight {abs(weight):g})" for wish, weight in zip(wishes, weights, strict=True))
-
-
-def _gains(values: pd.DataFrame, lines: pd.Index, others: Sequence[str]) -> str:
-    gains = values.loc[lines].mean() - values.loc[others].mean(skipna=False)
-    said = [f"{trait} {gain:+z,.{decimals(np.array([gain]))}f}" for trait, gain in gains.dropna().items()]
-    return ", ".join(said) or "not known, as a prediction is blank"
-
-
-def _cost(index: pd.Series, values: pd.DataFrame, chosen: pd.Index, ranked: pd.Index) -> str:
-    """What is lost by taking `chosen`, and not as many from the top of `ranked`."""
-    best = ranked[: len(chosen)]
-    if not (swapped := len(chosen.difference(best))):
-        return "changes no line, and gives up no gain"
-    gain, possible = index[chosen].mean() - index.mean(), index[best].mean() - index.mean()
-    share = f"{1 - gain / possible:.0%} of the gain" if possible > 0 and gain >= 0 else "gain"
-    return f"replaces {count(swapped, 'line')} and gives up {share}: {_gains(values, chosen, best)}"
-
-
-def _methods(options: ShortlistOptions, weights: pd.Series) -> str:
-    basis = f"a weighted sum of standardised predictions ({_recipe(weights)})" if len(weights) > 1 else _recipe(weights)
-    limit = (
-        f" Lines were taken in rank order, passing over any whose kinship with one already taken, as a correlation, "
-        f"exceeded {options.max_relatedness}."
-    )
-    return (
-        f"Lines were shortlisted on {basis}. The probability of being in the top share was found by simulation, "
-        "with prediction errors taken as normal and independent between lines."
-    ) + ("" if options.max_relatedness is None else limit)

@@ -12,8 +12,8 @@ SINGLE_PRECISION_CONDITION = 1e5
 def ridged(matrix: Floats, diagonal: Floats | float, *, single: bool) -> Floats:
     """A copy of a positive semi-definite matrix, plus a diagonal; in `single` precision only where that is safe."""
     single = single and matrix.trace() < SINGLE_PRECISION_CONDITION * np.min(diagonal)
-    total = matrix.astype(np.float32 if single else np.float64, order="C")
-    total.flat[:: len(total) + 1] += diagonal
+    total: Floats = matrix.astype(np.float32 if single else np.float64, order="C")
+    np.fill_diagonal(total, total.diagonal() + diagonal)
     return total
 
 

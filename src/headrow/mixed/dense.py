@@ -91,7 +91,7 @@ class _Factor:
         system, half = self.system, self._half
         sums = {kind: system.in_column.T @ (half * each) @ system.in_column for kind, each in system.related.items()}
         sums["record"] = half.diagonal()
-        return 2 * np.array([np.vdot(term.pattern, sums[term.kind]) for term in system.problem.terms])
+        return np.array([2 * np.vdot(term.pattern, sums[term.kind]) for term in system.problem.terms])
 
     def collapse(self, left: Floats, right: Floats) -> Floats:
         system, column, size = self.system, self.system.problem.column, len(self.system.rows)

@@ -44,7 +44,7 @@ class SubsetFits:
 
 def centred_diagonal(kinship: Floats) -> float:
     """The mean diagonal of the double-centred matrix: the variance among its lines."""
-    return float(kinship.diagonal().mean() - kinship.mean())
+    return float(kinship.diagonal().mean(dtype=float) - kinship.mean(dtype=float))
 
 
 class Subsets:

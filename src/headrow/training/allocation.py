@@ -8,55 +8,72 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from headrow import journal
 from headrow.arrays import Floats, Ints, Mask
 from headrow.genetics.structure import double_centre, ward_tree
-from headrow.training.criteria import whiten
+from headrow.mixed.cholesky import ridged
+from headrow.training.criteria import SINGLE_PRECISION_FROM, whiten
 from headrow.training.exchange import improve
 
 MOST_ROUNDS = 10
 # A round over all environments must add this to the mean reliability, or it is the last.
 WORTHWHILE = 1e-4
+# With less noise than this leaves, the covariance of plots is too near singular for single precision.
+SINGLE_PRECISION_HERITABILITY = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Season:
-    """Lines x lines covariances: `genetic` of g, and `noise` of ge + e. plots: in each environment, with the checks."""
+    """Lines x lines covariances: `genetic` of g, and `noise` of ge + e. plots: in each environment, with the checks.
+
+    dtype: the precision that is enough to score a plan or a swap.
+    """
 
     genetic: Floats
     noise: Floats
     plots: Ints
     checks: Ints
+    dtype: DTypeLike
 
     @classmethod
     def of(cls, kinship: Floats, heritability: float, correlation: float, plots: Ints, checks: Ints) -> "Season":
         """heritability: the share of g + ge in a plot's variance. correlation: the share of g in g + ge."""
         centred = double_centre(kinship)
         centred *= heritability / centred.diagonal().mean()
-        noise = (1 - correlation) * centred + (1 - heritability) * np.eye(len(kinship))
-        return cls(correlation * centred, noise, plots, checks)
+        noise = ridged((1 - correlation) * centred, 1 - heritability, single=False)
+        single = len(kinship) >= SINGLE_PRECISION_FROM and heritability <= SINGLE_PRECISION_HERITABILITY
+        return cls(correlation * centred, noise, plots, checks, np.float32 if single else np.float64)
 
     @property
     def variances(self) -> Floats:
         """Of each g. A line that is the mean of all has nothing to explain, and must not weigh infinitely."""
         return np.asarray(np.maximum(self.genetic.diagonal(), 1e-9 * self.genetic.diagonal().mean()))
 
-    def unexplained(self, plan: Mask) -> Floats:
-        """The covariance of g, given the plots of a plan (environments x lines)."""
-        covariance = self.genetic
-        for grown in plan:
-            covariance = self.observe(covariance, np.flatnonzero(grown))
-        return covariance
+    def reliabilities(self, plan: Mask) -> Floats:
+        """Of each g, given the plots of a plan (environments x lines)."""
+        covariance = self.genetic.astype(self.dtype)
+        waiting = covariance[:0]  # Only the diagonal is wanted, so the matrix is updated as seldom as pays.
+        for lines in map(np.flatnonzero, plan):
+            if len(waiting) > len(covariance) / 2:
+                covariance, waiting = covariance - waiting.T @ waiting, waiting[:0]
+            waiting = np.vstack([waiting, self._told(covariance[lines] - waiting[:, lines].T @ waiting, lines)])
+        return self.explained(covariance.diagonal() - np.einsum("ij,ij->j", waiting, waiting, dtype=float))
 
-    def observe(self, covariance: Floats, lines: Ints, sign: int = 1) -> Floats:
-        """The covariance of g after one more environment. A `sign` of -1 forgets one that was observed."""
-        block = np.ix_(lines, lines)
-        whitened = whiten(self.noise[block] + sign * covariance[block], covariance[lines])
-        return covariance - sign * (whitened.T @ whitened)
+    def explained(self, unexplained: Floats) -> Floats:
+        """The share of each g's variance, given what is left of it."""
+        return (self.genetic.diagonal() - unexplained) / self.variances
 
-    def reliabilities(self, unexplained: Floats) -> Floats:
-        return (self.genetic.diagonal() - unexplained.diagonal()) / self.variances
+    def observe(self, covariance: Floats, lines: Ints, *, forget: bool = False) -> None:
+        """Update the covariance of g with one more environment, or `forget` one that was observed."""
+        told = self._told(covariance[lines], lines, sign=-1 if forget else 1)
+        (np.add if forget else np.subtract)(covariance, told.T @ told, out=covariance)
+
+    def _told(self, rows: Floats, lines: Ints, sign: int = 1) -> Floats:
+        """W such that plots of these lines take W'W off the covariance of g, of which `rows` are theirs."""
+        noise = self.noise[lines].take(lines, axis=1).astype(rows.dtype)
+        return whiten(noise + sign * rows.take(lines, axis=1), rows)
 
 
 def best_plan(season: Season) -> Mask:
@@ -65,20 +82,29 @@ def best_plan(season: Season) -> Mask:
 
     plan = _deal(season, [leaves_list(ward_tree(season.genetic))] * len(season.plots))
     tests_all = plan.any(axis=0).all()
-    unexplained = season.unexplained(plan)
+    unexplained = season.genetic.copy()  # In double precision, for forgetting an environment takes every digit.
+    for grown in plan:
+        season.observe(unexplained, np.flatnonzero(grown))
     for round_ in range(1, MOST_ROUNDS + 1):
-        before = season.reliabilities(unexplained).mean()
+        before = season.explained(unexplained.diagonal()).mean()
         for grown in journal.progress(plan, f"Exchanging lines, round {round_}", len(plan)):
-            lines: Ints = np.flatnonzero(grown)
             last_plots = np.flatnonzero(grown & (plan.sum(axis=0) == 1) & tests_all)
-            others = season.observe(unexplained, lines, sign=-1)
-            kept = np.union1d(season.checks, last_plots)
-            lines = improve(others + season.noise, others / np.sqrt(season.variances), lines, kept)
+            lines = _exchange(season, unexplained, np.flatnonzero(grown), np.union1d(season.checks, last_plots))
             grown[:] = np.isin(np.arange(len(grown)), lines)
-            unexplained = season.observe(others, lines)
-        if season.reliabilities(unexplained).mean() - before < WORTHWHILE:
+        if season.explained(unexplained.diagonal()).mean() - before < WORTHWHILE:
             break
     return plan
+
+
+def _exchange(season: Season, unexplained: Floats, lines: Ints, kept: Ints) -> Ints:
+    """Better lines for one environment, given all the others. `unexplained` is brought up to date."""
+    if len(lines) in (len(kept), len(unexplained)):
+        return lines
+    season.observe(unexplained, lines, forget=True)
+    plots = np.add(unexplained, season.noise, dtype=season.dtype)
+    lines = improve(plots, np.divide(unexplained, np.sqrt(season.variances), dtype=season.dtype), lines, kept)
+    season.observe(unexplained, lines)
+    return lines
 
 
 def random_plan(season: Season, rng: np.random.Generator) -> Mask:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from headrow.arrays import Floats, Ints
 from headrow.parallel import run_tasks
-from headrow.training.chance import Scores, margins, score
+from headrow.training.chance import Scores, score
 from headrow.training.pool import Pool
 from headrow.training.strategies import STRATEGIES
 
@@ -81,52 +81,3 @@ def _run(shared: tuple[Case, int], task: tuple[str, int]) -> Scores:
     solutions = pool.subsets.fit(pool.values[0], sets, start=heritabilities[0]).solutions
     solutions = np.vstack([solutions, whole])[np.searchsorted(sizes, case.sizes)]
     return score(case.predict(solutions), case.environments.values())
-
-
-def summarise(outcomes: Sequence[Outcome], rng: np.random.Generator) -> pd.DataFrame:
-    """One trait's strategies and sizes, averaged over its sets of targets, and which gains exceed chance."""
-    all_lines = _average([outcome.all_lines for outcome in outcomes])
-    runs = {
-        name: [_average(repeat) for repeat in zip(*(outcome.runs[name] for outcome in outcomes), strict=True)]
-        for name in outcomes[0].runs
-    }
-    samples = np.array([run.pearson for run in runs[RANDOM]])
-    random = Scores(samples.mean(axis=0), np.mean([run.influences for run in runs[RANDOM]], axis=0))
-    others = {name: scores[0] for name, scores in runs.items() if name != RANDOM}
-    steps = {
-        "size": np.mean([outcome.sizes for outcome in outcomes], axis=0).round().astype(int),
-        "percent": np.mean([100 * np.divide(each.sizes, each.candidates) for each in outcomes], axis=0).round(),
-    }
-    spread = {"low": samples.min(axis=0), "high": samples.max(axis=0)}
-    table = pd.concat(
-        [pd.DataFrame({"strategy": RANDOM, **steps, "pearson": random.pearson, **spread})]
-        + [pd.DataFrame({"strategy": name, **steps, "pearson": run.pearson}) for name, run in others.items()],
-        ignore_index=True,
-    ).astype({"percent": int})
-    table["gain_over_random"] = table["pearson"] - np.tile(random.pearson, len(runs))
-    table["gain_over_all"] = table["pearson"] - all_lines.pearson[0]
-    table["margin_over_random"] = table["margin_over_all"] = np.nan
-    if others:
-        influences = np.vstack([run.influences for run in others.values()])
-        rows = table["strategy"] != RANDOM
-        # A strategy's set is one sample, and has one sample's luck, however many targets judge it.
-        repeats = len(samples)
-        luck = np.tile(samples.std(axis=0) * np.sqrt((repeats + 1) / max(repeats - 1, 1)), len(others))
-        over_random = influences - np.tile(random.influences, (len(others), 1))
-        table.loc[rows, "margin_over_random"] = margins(over_random, rng, luck)
-        table.loc[rows, "margin_over_all"] = margins(influences - all_lines.influences, rng)
-    for rival in ("random", "all"):
-        table[f"beats_{rival}"] = table[f"gain_over_{rival}"] > table[f"margin_over_{rival}"] + 1e-9
-    return table
-
-
-def recommend(summary: pd.DataFrame) -> pd.Series | None:
-    """The best row that beats both random samples and all the lines; None means "use all your lines"."""
-    winners = summary[summary["beats_random"] & summary["beats_all"]]
-    return winners.loc[winners["pearson"].idxmax()] if len(winners) else None
-
-
-def _average(cases: Sequence[Scores]) -> Scores:
-    """Over sets of targets that share no line."""
-    influences = np.hstack([case.influences for case in cases]) / len(cases)
-    return Scores(np.mean([case.pearson for case in cases], axis=0), influences)

@@ -42,25 +42,25 @@ def score(predicted: Floats, environments: Collection[tuple[Ints, Floats]]) -> S
     spread = np.sqrt(np.maximum((1 - u * u) * (1 - v * v), 0))
     without = np.clip(np.divide(pearson[sets] - u * v, spread, out=np.zeros(len(u)), where=spread > 1e-6), -1, 1)
     falls = -centred(without, sets) * size / len(targets)
-    influences = np.bincount((rows * predicted.shape[1] + targets).ravel(), falls, predicted.size)
+    influences: Floats = np.bincount((rows * predicted.shape[1] + targets).ravel(), falls, predicted.size).astype(float)
     return Scores(pearson.reshape(len(rows), -1) @ sizes / len(targets), influences.reshape(predicted.shape))
 
 
 def margins(influences: Floats, rng: np.random.Generator, least_se: Floats | float = 0.0) -> Floats:
-    """For several gains, sizes that chance lets any one of them pass in only 5% of tests.
+    """For an array of gains, sizes that chance lets any one of them pass in only 5% of tests.
 
-    Random signs and weights on the targets' influences give draws of all the gains at once, with their correlations.
-    The margins are the standard errors, times the 95th percentile of the largest standardised draw.
+    `influences` has one more axis, for the targets. Random weights on those give draws of all the gains at once, with
+    their correlations. The margins are the standard errors, times the 95th percentile of the largest standardised draw.
     """
-    se = np.linalg.norm(influences, axis=1)
-    draws = influences / np.maximum(se, 1e-12)[:, None] @ rng.standard_normal((influences.shape[1], DRAWS))
+    se, targets = np.linalg.norm(influences, axis=-1), influences.shape[-1]
+    standardised = (influences / np.maximum(se, 1e-12)[..., None]).reshape(-1, targets)
+    draws = standardised @ rng.standard_normal((targets, DRAWS))
     # The standard errors are themselves estimates, which makes the draws Student's.
-    freedom = influences.shape[1] - 1
-    largest = draws.max(axis=0, initial=0) / np.sqrt(rng.chisquare(freedom, DRAWS) / freedom)
+    largest = draws.max(axis=0, initial=0) / np.sqrt(rng.chisquare(targets - 1, DRAWS) / (targets - 1))
     return np.asarray(np.quantile(largest, CONFIDENCE) * np.maximum(se, least_se))
 
 
 def _unit(values: Floats, sets: Ints) -> Floats:
     """Centred within sets, and with a sum of squares of 1 in each that varies."""
     deviations = centred(values, sets)
-    return deviations / np.sqrt(np.bincount(sets, deviations**2) + 1e-300)[sets]
+    return np.asarray(deviations / np.sqrt(np.bincount(sets, deviations**2) + 1e-300)[sets])

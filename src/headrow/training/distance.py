@@ -40,9 +40,9 @@ def _cityblock(left: Floats, right: Floats, weights: Floats, levels: int) -> Flo
             return np.asarray(cdist(left * weights, right * weights, "cityblock"))
         floors.append(np.where(both > floors[-1], both, highest).min(axis=0))
     sums = np.zeros((len(left), len(right)))
-    for floor, gaps in zip(floors[:-1], np.diff(floors, axis=0) * weights, strict=True):
+    for floor, gaps in zip(floors[:-1], (np.diff(floors, axis=0) * weights).astype(left.dtype), strict=True):
         used = np.flatnonzero(gaps)
         above_left = (left > floor).take(used, axis=1) * gaps[used]
-        above_right = (right > floor).take(used, axis=1).astype(np.float64)
+        above_right = (right > floor).take(used, axis=1).astype(right.dtype)
         sums += above_left @ (1 - 2 * above_right).T + above_right @ gaps[used]
     return sums

@@ -3,23 +3,25 @@
 With V the covariance of the n possible records, B (n x targets) their covariance with the targets, and P the inverse
 of V[S, S] with the mean projected out, the worth of a set S is tr(B[S]' P B[S]): the variance that it explains.
 
-Sweeping V on S (Goodnight 1979) gives a matrix T, and turns B into F. With Q = F F', adding or dropping record k
-changes the worth by Q[k, k] / T[k, k], and swapping i for j changes it by tr(T[ij, ij]^-1 Q[ij, ij]). A move changes
-T by rank one and Q by rank two, so nothing is ever inverted.
+Sweeping V on S and the mean (Goodnight 1979) gives a matrix T, and turns B into F. With Q = F F', adding or dropping
+record k changes the worth by Q[k, k] / T[k, k], and swapping i for j changes it by tr(T[ij, ij]^-1 Q[ij, ij]). A move
+changes T by rank one and Q by rank two, so no move inverts anything.
 """
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
+from copy import copy
 
 import numpy as np
-from scipy.linalg.blas import dgemm
+from scipy.linalg import get_blas_funcs
 
 from headrow.arrays import Floats, Ints
+from headrow.data.markers import spans
+from headrow.training.criteria import SINGLE_PRECISION_FROM
 
-# The mean enters as a random effect this many times as variable as a record, which is a fixed one to six digits.
-VAGUE = 1e6
 # Moves wait until there are this many, and then reach the matrices as one matrix product.
-BATCH = 64
+BATCH = 128
+# Swaps are scored in blocks that stay in the processor's cache.
+BLOCK_CELLS = 2**16
 # A swap must add this share to the worth.
 TOLERANCE = 1e-6
 # Small problems have the roughest landscapes, and can afford (RESTARTS_BELOW / n)^2 starts.
@@ -28,84 +30,81 @@ RESTARTS_BELOW = 200
 
 def best_sets(covariance: Floats, with_targets: Floats, sizes: Sequence[int], kept: Ints) -> list[Ints]:
     """For each of the rising `sizes`, the best set found that contains `kept`."""
-    best: list[tuple[float, Ints]] = [(-np.inf, kept)] * len(sizes)
-    for search in _starts(_Search(covariance, with_targets, kept), min(sizes)):
-        for place, size in enumerate(sizes):
-            if size == len(covariance):
-                best[place] = (np.inf, np.arange(size))
-                continue
+    everything = np.arange(len(covariance))
+    best: dict[int, tuple[float, Ints]] = dict.fromkeys(sizes, (-np.inf, everything))
+    partial = [size for size in sizes if size < len(everything)]
+    for start in _starts(with_targets, kept, partial[0]) if partial else ():
+        search = _Search(covariance, with_targets, start, kept)
+        for size in partial:
             search.grow(size)
-            found = deepcopy(search).exchange(kept)
-            if found[0] > best[place][0] * (1 + TOLERANCE):
-                best[place] = found
-    return [chosen for _, chosen in best]
+            found = search.branch().exchange()
+            if found[0] > best[size][0] * (1 + TOLERANCE):
+                best[size] = found
+    return [best[size][1] for size in sizes]
 
 
 def improve(covariance: Floats, with_targets: Floats, chosen: Ints, kept: Ints) -> Ints:
     """Exchange records of `chosen`, but none of `kept`, until no swap helps."""
-    return _Search(covariance, with_targets, chosen).exchange(kept)[1]
+    return _Search(covariance, with_targets, chosen, kept).exchange()[1]
 
 
-def _starts(search: "_Search", smallest: int) -> Iterator["_Search"]:
-    """The search with each of the most promising records already chosen."""
-    free = np.flatnonzero(~search.chosen)
-    starts = min((RESTARTS_BELOW // len(search.chosen)) ** 2, len(free))
-    if starts > 1 and search.chosen.sum() < smallest:
-        for record in free[np.argsort(-search.additions()[free], kind="stable")[1:starts]]:
-            other = deepcopy(search)
-            other.toggle(record)
-            yield other
-    yield search
+def _starts(with_targets: Floats, kept: Ints, smallest: int) -> Iterator[Ints]:
+    """The first records of each search. One alone explains nothing, so the most unusual ones are tried."""
+    if len(kept):
+        yield kept
+    if len(kept) < smallest:
+        unusual = np.argsort(-np.square(with_targets - with_targets.mean(axis=0)).sum(axis=1), kind="stable")
+        starts = max((RESTARTS_BELOW // len(unusual)) ** 2, 1) - bool(len(kept))
+        yield from (np.append(kept, record) for record in unusual[~np.isin(unusual, kept)][:starts])
 
 
 class _Search:
-    """T and Q for the chosen records. Their diagonals are always current; the rest lacks the waiting moves."""
+    """T and Q among the records that are free to move. The diagonals are current; the rest lacks the waiting moves."""
 
-    def __init__(self, covariance: Floats, with_targets: Floats, chosen: Ints) -> None:
-        self.t = np.ascontiguousarray(covariance / covariance.diagonal().mean(), dtype=np.float64)
-        self.t += VAGUE
-        deviations = np.asarray(with_targets - with_targets.mean(axis=0), dtype=np.float64)
-        self.q = deviations @ deviations.T
-        self.t_diagonal, self.q_diagonal = self.t.diagonal().copy(), self.q.diagonal().copy()
-        self.moves = np.empty((3, BATCH, len(covariance)))
-        self.waiting = 0
-        self.chosen = np.zeros(len(covariance), dtype=bool)
-        self.worth = 0.0
-        for record in chosen:
-            self.toggle(record)
+    def __init__(self, covariance: Floats, with_targets: Floats, chosen: Ints, kept: Ints) -> None:
+        self.kept, self.free = kept, np.setdiff1d(np.arange(len(covariance)), kept)
+        self.chosen = np.isin(self.free, chosen)
+        self.t, swept, self.worth = _sweep(covariance, with_targets, chosen, self.free)
+        self.q = swept @ swept.T
+        self.t_diagonal, self.q_diagonal = self.t.diagonal().astype(float), self.q.diagonal().astype(float)
+        self.moves, self.waiting = np.empty((3, BATCH, len(self.free)), self.t.dtype), 0
+        self.borrowed = False
 
-    def additions(self) -> Floats:
-        return np.where(self.chosen, -np.inf, self.q_diagonal / self.t_diagonal)
+    def branch(self) -> "_Search":
+        """A copy, which borrows the matrices until it has to change them."""
+        other = copy(self)
+        other.chosen, other.moves, other.borrowed = self.chosen.copy(), self.moves.copy(), True
+        return other
 
     def grow(self, size: int) -> None:
-        for _ in range(size - self.chosen.sum()):
-            self.toggle(int(self.additions().argmax()))
-        self._catch_up()
+        for _ in range(size - len(self.kept) - self.chosen.sum()):
+            outside = np.flatnonzero(~self.chosen)
+            self._toggle(outside[(self.q_diagonal[outside] / self.t_diagonal[outside]).argmax()])
 
-    def exchange(self, kept: Ints) -> tuple[float, Ints]:
+    def exchange(self) -> tuple[float, Ints]:
         """Swap until no swap helps. Each round scores every swap, then tries the promising ones, best first."""
         swapped = True
         while swapped:
             swapped = False
-            for leaving in self._promising(kept):
+            for leaving in self._promising():
                 outside = np.flatnonzero(~self.chosen)
                 t, q = self._rows(leaving)
                 gains = self._swaps(leaving, outside, t[outside], q[outside])
                 if gains.max() > TOLERANCE * self.worth:
-                    self.toggle(outside[gains.argmax()])
-                    self.toggle(leaving)
+                    self._toggle(outside[gains.argmax()])
+                    self._toggle(leaving)
                     swapped = True
-        return self.worth, np.flatnonzero(self.chosen)
+        return self.worth, np.union1d(self.kept, self.free[self.chosen])
 
-    def toggle(self, record: int) -> None:
+    def _toggle(self, record: int) -> None:
         """Add a record, or drop it: T -= u v' and Q -= u w' + w u'."""
         v, w = self._rows(record)
         pivot, explained = self.t_diagonal[record], self.q_diagonal[record]
-        v[record] = pivot + (1 if self.chosen[record] else -1)
+        v[record], w[record] = pivot + (1 if self.chosen[record] else -1), explained
         u = v / pivot
-        w -= explained / 2 * u
-        self.t_diagonal -= u * v
-        self.q_diagonal -= 2 * u * w
+        w = w - explained / 2 * u
+        self.t_diagonal = self.t_diagonal - u * v
+        self.q_diagonal = self.q_diagonal - 2 * u * w
         self.t_diagonal[record] = -1 / pivot
         self.chosen[record] ^= True
         self.worth += explained / pivot
@@ -114,33 +113,54 @@ class _Search:
         if self.waiting == BATCH:
             self._catch_up()
 
-    def _promising(self, kept: Ints) -> Ints:
+    def _promising(self) -> Ints:
         """The chosen records that some swap would improve on, by falling gain."""
-        if self.chosen.mean() > 1 / 3:  # Otherwise it is cheaper to bring only the chosen rows up to date.
-            self._catch_up()
-        inside, outside = np.setdiff1d(np.flatnonzero(self.chosen), kept), np.flatnonzero(~self.chosen)
+        inside, outside = np.flatnonzero(self.chosen), np.flatnonzero(~self.chosen)
+        u, _, w = self.moves[:, : self.waiting].take(inside, axis=2)
+        u_out, v_out, w_out = self.moves[:, : self.waiting].take(outside, axis=2)
+        left, right = np.vstack([u, w]), np.vstack([w_out, u_out])
         gains = np.empty(len(inside))
-        for start in range(0, len(inside), 16):  # Blocks that stay in the processor's cache.
-            rows = inside[start : start + 16]
-            t, q = (block.take(outside, axis=1) for block in self._rows(rows))
-            gains[start : start + 16] = self._swaps(rows[:, None], outside, t, q).max(axis=1, initial=0)
+        for span in spans(len(inside), len(outside), BLOCK_CELLS):
+            t = self.t[inside[span]].take(outside, axis=1) - u[:, span].T @ v_out
+            q = self.q[inside[span]].take(outside, axis=1) - left[:, span].T @ right
+            gains[span] = self._swaps(inside[span, None], outside, t, q).max(axis=1, initial=0)
         return inside[np.argsort(-gains, kind="stable")[: (gains > TOLERANCE * self.worth).sum()]]
 
     def _swaps(self, leaving: Ints, entering: Ints, t: Floats, q: Floats) -> Floats:
-        t_out, t_in = self.t_diagonal[leaving], self.t_diagonal[entering]
-        return (self.q_diagonal[leaving] * t_in + self.q_diagonal[entering] * t_out - 2 * q * t) / (
-            t_out * t_in - t * t
-        )
+        t_out, t_in = (self.t_diagonal[records].astype(t.dtype) for records in (leaving, entering))
+        q_out, q_in = (self.q_diagonal[records].astype(t.dtype) for records in (leaving, entering))
+        return (q_out * t_in + q_in * t_out - 2 * q * t) / (t_out * t_in - t * t)
 
-    def _rows(self, records: int | Ints) -> tuple[Floats, Floats]:
+    def _rows(self, record: int) -> tuple[Floats, Floats]:
         u, v, w = self.moves[:, : self.waiting]
-        if not self.waiting:
-            return self.t[records].copy(), self.q[records].copy()
-        return self.t[records] - u.T[records] @ v, self.q[records] - u.T[records] @ w - w.T[records] @ u
+        return self.t[record] - u[:, record] @ v, self.q[record] - u[:, record] @ w - w[:, record] @ u
 
     def _catch_up(self) -> None:
-        if self.waiting:
-            u, v, w = self.moves[:, : self.waiting]
-            for matrix, left, right in (self.t, u, v), (self.q, np.vstack([u, w]), np.vstack([w, u])):
-                dgemm(-1.0, left.T, right.T, beta=1.0, c=matrix.T, trans_b=True, overwrite_c=True)
-            self.waiting = 0
+        u, v, w = self.moves
+        gemm = get_blas_funcs("gemm", (self.t,))
+        t, q = (
+            gemm(-1.0, left.T, right.T, 1.0, matrix.T, trans_b=True, overwrite_c=not self.borrowed).T
+            for matrix, left, right in ((self.t, u, v), (self.q, np.vstack([u, w]), np.vstack([w, u])))
+        )
+        # The first moves take the large numbers out of Q. What is left can be ranked with half the digits.
+        dtype = np.float32 if len(t) >= SINGLE_PRECISION_FROM else t.dtype
+        self.t, self.q, self.moves = (each.astype(dtype, copy=False) for each in (t, q, self.moves))
+        self.waiting, self.borrowed = 0, False
+
+
+def _sweep(covariance: Floats, with_targets: Floats, chosen: Ints, free: Ints) -> tuple[Floats, Floats, float]:
+    """T and F of the `free` records, and the worth of the `chosen`. V is scaled to a mean diagonal of 1."""
+    scale, dtype = covariance.diagonal().mean(), covariance.dtype
+    bordered = np.pad(covariance[np.ix_(chosen, chosen)] / scale, (0, 1), constant_values=1).astype(float)
+    bordered[-1, -1] = 0
+    inverse = np.linalg.inv(bordered).astype(dtype)
+    # The same product that conditions the other records gives the chosen ones their entries, if 1 is taken off here.
+    links = np.vstack(
+        [covariance[chosen].take(free, axis=1) / scale - (chosen[:, None] == free), np.ones(len(free), dtype)]
+    )
+    t = covariance.take(free, axis=0).take(free, axis=1)
+    t = get_blas_funcs("gemm", (t,))(-1.0, links, inverse @ links, 1 / scale, t.T, trans_a=True, overwrite_c=True).T
+    np.fill_diagonal(t, t.diagonal() - 2 * np.isin(free, chosen))
+    explained = with_targets[chosen] / scale
+    solved = inverse[:, :-1] @ explained
+    return t, with_targets[free] / scale - links.T @ solved, float(np.vdot(explained, solved[:-1]))

@@ -59,5 +59,5 @@ def _margins(influences: Floats, rng: np.random.Generator) -> Floats:
     advisable = np.isin(TRAINING, ["own", "structured"])
     gains, found = (influences - influences[:, [ALL]])[:, advisable], np.full(influences.shape[:2], np.nan)
     for rows in slice(0, -2), slice(-2, -1):  # For any one group, and for them all.
-        found[rows, advisable] = margins(gains[rows].reshape(-1, gains.shape[2]), rng).reshape(-1, advisable.sum())
+        found[rows, advisable] = margins(gains[rows], rng)
     return found

@@ -63,11 +63,11 @@ def least_related(kinship: Floats, size: int) -> Ints:
     return best
 
 
-def observed(records: Records, scoring: Mask) -> tuple[Ints, dict[int, tuple[Ints, Floats]]]:
+def observed(records: Records) -> tuple[Ints, dict[int, tuple[Ints, Floats]]]:
     """The lines that can be scored and, for each environment, its lines (as positions among those) and their values."""
-    own, environments = records.take(scoring[records.line, records.env]), {}
-    for env in own.envs:
-        here = own.take(own.env == env)
+    environments = {}
+    for env in records.envs:
+        here = records.take(records.env == env)
         lines, which = np.unique(here.line, return_inverse=True)
         if len(lines) >= FEWEST_IN_ENV and here.fittable:
             environments[int(env)] = lines, level_means(which, here.deviations)

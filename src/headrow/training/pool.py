@@ -11,6 +11,7 @@ from headrow.errors import InputError, count
 from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.structure import cut_tree, ward_tree
 from headrow.mixed.nested import Subsets, centred_diagonal
+from headrow.models.relations import DOUBLE_PRECISION_LINES
 from headrow.training.criteria import Contrasts
 from headrow.training.distance import weighted_distances
 
@@ -55,7 +56,8 @@ class Pool:
     @cached_property
     def whole_kinship(self) -> Floats:
         """Between all of `lines`."""
-        kinship = self.relationship.block(self.lines)
+        dtype = np.float32 if len(self.lines) > DOUBLE_PRECISION_LINES else np.float64
+        kinship = self.relationship.block(self.lines, dtype=dtype)
         require_variation(
             kinship[: len(self.candidates), : len(self.candidates)], "candidates", self.relationship.source
         )

@@ -14,6 +14,7 @@ DISTANCE = "distance to the targets, each marker weighted by its squared effect"
 
 
 def at_random(pool: Pool, sizes: Sequence[int], rng: np.random.Generator) -> list[Ints]:
+    """Each set is in the order of its drawing, after the included lines."""
     return _lowest(pool, rng.random(len(pool.candidates)), sizes)
 
 
