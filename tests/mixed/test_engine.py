@@ -9,6 +9,7 @@ from headrow.mixed.engine import Engine
 from headrow.mixed.kernel import Kernel
 from headrow.mixed.large import variances as large
 from headrow.mixed.large.errors import approximate
+from headrow.mixed.large.spectrum import spectra
 from headrow.mixed.problem import Problem, Term, slope
 
 VARIANCES = np.array([0.8, 0.3, 0.4, 1.1])
@@ -200,3 +201,26 @@ def test_the_large_route_finds_the_whole_datas_variances_under_a_wrong_model(mon
     assert found.converged
     assert (np.abs(found.variances - exact.variances) < 0.7 * exact.se).all()
     assert found.se == pytest.approx(exact.se, rel=0.2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("rank", [0, 5, 30, 300])
+def test_the_quadrature_stays_right_after_it_has_exhausted_the_kernel(dtype, rank):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, rank)).astype(dtype)
+    vectors = rng.choice([-1.0, 1.0], (300, 16))
+    vectors[:, 0] = features @ rng.normal(size=rank) + rng.normal(size=300)
+    *_, last = spectra(lambda block: features @ (features.T @ block), vectors.astype(dtype), 300)
+    solved = np.linalg.solve(features @ features.T + np.eye(300), vectors)
+    expected = (vectors * solved).sum(axis=0)
+    assert last.squares @ (1 / (last.nodes + 1)) == pytest.approx(expected[0], rel=1e-3)
+    assert last.counts @ (1 / (last.nodes + 1)) == pytest.approx(expected[1:].mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("level_size", [5, 400])
+def test_the_large_route_allows_for_what_the_fixed_means_absorb(monkeypatch, level_size):
+    problem = table(rows=400, columns=1)
+    problem = replace(problem, level=problem.row // level_size, terms=[problem.terms[0], problem.terms[-1]])
+    exact = Engine(problem).estimate()
+    monkeypatch.setattr(routes, "EXACT_BUDGET", 0)
+    assert (np.abs(Engine(problem).estimate().variances - exact.variances) < 0.5 * exact.se).all()

@@ -16,6 +16,7 @@ class RowMeans:
         weights = loading[problem.column] / noise
         precision = np.maximum(np.bincount(problem.row, weights * loading[problem.column]), 1e-12 / noise.mean())
         self.noise, self.precision = noise, precision[rows]
+        self.level = np.unique(problem.level, return_inverse=True)[1]
         self.weights: Floats = weights / precision[problem.row]
         self.table = problem.table(self.weights)[rows]
         # How two rows' weights overlap, averaged over the pairs that count: related ones, with precise means.
@@ -39,7 +40,6 @@ class RowMeans:
 
     def levels(self) -> tuple[Floats, Floats]:
         """Rows x levels, the part of each fixed mean in a row's mean; and the information on them within rows."""
-        row, level = (np.unique(each, return_inverse=True)[1] for each in (self.problem.row, self.problem.level))
-        design = np.zeros((row.max() + 1, level.max() + 1))
-        np.add.at(design, (row, level), self.weights)
-        return design, np.diag(np.bincount(level, 1 / self.noise)) - (design.T * self.precision) @ design
+        design = np.zeros((len(self.table), self.level.max() + 1))
+        np.add.at(design, (np.searchsorted(self.problem.rows, self.problem.row), self.level), self.weights)
+        return design, np.diag(np.bincount(self.level, 1 / self.noise)) - (design.T * self.precision) @ design

@@ -39,8 +39,11 @@ class Spectrum:
         )
 
 
-def spectra(times: Callable[[Floats], Floats], vectors: Floats) -> Iterator[Spectrum]:
-    """Ever closer ones. `times` multiplies by K. The first column of `vectors` has the values, and the rest +-1."""
+def spectra(times: Callable[[Floats], Floats], vectors: Floats, dimensions: int) -> Iterator[Spectrum]:
+    """Ever closer ones. `times` multiplies by K, in a space of some `dimensions`.
+
+    The first column of `vectors` has the values, and the rest are random.
+    """
     rows, width = vectors.shape
     block, start = qr(vectors, mode="economic", check_finite=False)
     basis = np.empty((min(width * STAGES[-1], rows), rows), vectors.dtype)
@@ -49,15 +52,12 @@ def spectra(times: Callable[[Floats], Floats], vectors: Floats) -> Iterator[Spec
         new = slice(size, size := min(size + width, rows))
         basis[new] = block.T[: size - new.start]
         block = times(basis[new].T).astype(basis.dtype)
-        projected[new, :size] = along = block.T @ basis[:size].T
+        projected[new, :size] = block.T @ basis[:size].T
         if step in STAGES or size == rows:
             nodes, rotation = eigh(projected[:size, :size], driver="evd", check_finite=False)
             weights = (start.T @ rotation[: len(start)]) ** 2
-            yield Spectrum(np.maximum(nodes, 0), weights[0], weights[1:].mean(axis=0))
-        # Twice, since rounding is all that the first leaves once the basis spans K.
-        block = _orthonormal(block - (along @ basis[:size]).T)
-        block = _orthonormal(block - (block.T @ basis[:size].T @ basis[:size]).T)
-
-
-def _orthonormal(vectors: Floats) -> Floats:
-    return np.asarray(qr(vectors, mode="economic", overwrite_a=True, check_finite=False)[0])
+            counts = weights[1:].sum(axis=0)
+            yield Spectrum(np.maximum(nodes, 0), weights[0], counts * dimensions / counts.sum())
+        # Once the basis spans K only rounding is left, and fewer passes would let it bring old directions back.
+        for _ in range(3):
+            block = qr(block - (block.T @ basis[:size].T @ basis[:size]).T, mode="economic", check_finite=False)[0]

@@ -11,13 +11,12 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import eigh
 
 from headrow.arrays import Floats, Ints, Mask
-from headrow.mixed import iterative
-from headrow.mixed.kernel import Kernel
 from headrow.mixed.large.row_means import RowMeans
 from headrow.mixed.large.spectrum import spectra
-from headrow.mixed.problem import Problem, System, slope
+from headrow.mixed.problem import Problem, System, centred, slope
 from headrow.mixed.reml import Estimate, Likelihood, Slope, maximise
 from headrow.mixed.routes import cheapest
 
@@ -26,6 +25,7 @@ PART_SIZES = (500, 250, 125, 60, 30)
 ENOUGH_ROWS = 1000
 NEAR = 0.05  # The tolerance of step 1, whose sample of rows errs by much more.
 PROBES = 15  # Their noise adds a fifteenth to the sampling variance of an estimate.
+ABSORBED = 0.1  # Of the information on a contrast of levels, the share between rows from which it counts.
 SETTLED = 0.2  # Standard errors by which more Lanczos steps may still move a variance.
 
 
@@ -109,19 +109,35 @@ def _row_likelihoods(problem: Problem, variances: Floats, order: Ints) -> Iterat
     )
     known = means.covariance("record", problem.known)[1]
     d = variances @ own + known
-    # The fixed means need no more than a fit with unrelated rows.
-    unrelated = replace(problem, kernel=Kernel.unrelated(kernel.diagonal))
-    value = means.of(problem.value - iterative.solve([unrelated], [variances], {}, 1e-4)[0].means[problem.level])
-    vectors = np.empty((len(rows), 1 + PROBES), kernel.array.dtype)
-    vectors[:, 0] = (value - np.average(value, weights=1 / d)) / np.sqrt(d)
-    vectors[order, 1:] = np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), PROBES))
+    value, absorbed = _less_levels(means, d)
     # The scale of d is kept out of the products, where single precision could not hold every trait's units.
     scale = np.sqrt(d.mean() / d)[:, None]
 
+    def contrasts(block: Floats) -> Floats:
+        return block - absorbed @ (absorbed.T @ block)
+
     def times(block: Floats) -> Floats:
         padded = np.zeros((len(kernel), block.shape[1]))
-        padded[rows] = scale * block
-        return np.asarray(scale * kernel.times(padded)[rows])
+        padded[rows] = scale * contrasts(block)
+        return contrasts(scale * kernel.times(padded)[rows])
 
-    for spectrum in spectra(times, vectors):
+    vectors = np.empty((len(rows), 1 + PROBES))
+    vectors[:, 0], vectors[order, 1:] = value, np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), PROBES))
+    for spectrum in spectra(times, contrasts(vectors).astype(kernel.array.dtype), len(rows) - absorbed.shape[1]):
         yield partial(spectrum.slope, shared / d.mean(), (own / d).mean(axis=1), float((known / d).mean()))
+
+
+def _less_levels(means: RowMeans, d: Floats) -> tuple[Floats, Floats]:
+    """The row means less the fixed means, over sqrt(d); and an orthonormal basis of what those absorb.
+
+    A contrast of levels that shows within rows is as good as known. One that shows mostly between rows takes the rows'
+    own effects with it, and so is left out of the likelihood, as in REML.
+    """
+    problem, (design, within) = means.problem, means.levels()
+    value = centred(problem.value, problem.level)
+    row_means, white = means.of(value), design / np.sqrt(d)[:, None]
+    totals = design.T @ ((1 / d - means.precision) * row_means) + np.bincount(means.level, value / means.noise)
+    between = white.T @ white
+    shares, axes = eigh(between, between + within)
+    absorbed = white @ (axes[:, shares > ABSORBED] / np.sqrt(shares[shares > ABSORBED]))
+    return row_means / np.sqrt(d) - white @ (axes @ (axes.T @ totals)), absorbed
