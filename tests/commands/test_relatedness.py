@@ -39,3 +39,12 @@ def test_a_pedigree_alone_or_with_markers(tmp_path):
 def test_no_input_is_refused():
     with pytest.raises(InputError, match="--markers"):
         headrow.kinship()
+
+
+def test_a_large_kinship_in_single_precision_has_the_same_six_digits(tmp_path, monkeypatch):
+    path = write(panel(60, 400, linked=True), tmp_path, "dosages.csv")
+    exact = headrow.kinship(markers=path)
+    monkeypatch.setattr("headrow.commands.kinship.LARGE_PRODUCT", 0)
+    single = headrow.kinship(markers=path)
+    np.testing.assert_allclose(single.kinship, exact.kinship, rtol=0, atol=2e-6)
+    pd.testing.assert_frame_equal(single.structure, exact.structure, atol=1e-4, check_dtype=False)

@@ -3,8 +3,9 @@ import pytest
 
 from headrow.errors import InputError
 from headrow.io.environments import read_environments
-from headrow.io.lines import read_lines, read_synonyms
+from headrow.io.lines import read_lines
 from headrow.io.pedigree import read_pedigree
+from headrow.io.synonyms import read_synonyms
 
 
 @pytest.fixture

@@ -179,3 +179,19 @@ def test_other_kinds_of_table_are_not_recognised():
     assert not holds_markers(
         FrameSheet(pd.DataFrame(rng.uniform(2, 7, (60, 9)), lines, list("abcdefghi")), "the frame")
     )
+
+
+def test_markers_less_their_means_are_refused_though_they_stay_above_minus_one():
+    with pytest.raises(InputError, match="mean of 0"):
+        read_markers([(FRAME - FRAME.mean()) / 2])
+
+
+@pytest.mark.parametrize("form", [{}, {"na_rep": "NA"}, {"sep": ";", "decimal": ","}, {"float_format": "%.3f"}])
+def test_dosages_with_many_digits(read, monkeypatch, form):
+    monkeypatch.setattr("headrow.io.sheets.text.BLOCK_SIZE", 2000)
+    dosages = FRAME * np.random.default_rng(0).uniform(0.9, 1, FRAME.shape)
+    np.testing.assert_allclose(read(dosages.rename_axis("line").to_csv(**form)).dosages(), dosages, atol=5e-4)
+
+
+def test_nullable_integers_are_calls():
+    assert_same_calls(read_markers([FRAME.astype("Int8")]), PANEL)

@@ -5,7 +5,7 @@ import pytest
 from headrow import journal
 from headrow.errors import InputError
 from headrow.io.phenotypes import read_phenotypes
-from headrow.io.records import Columns
+from headrow.io.phenotypes.records import Columns
 
 NAN = pytest.approx(np.nan, nan_ok=True)
 
@@ -237,3 +237,18 @@ def test_published_files_read_as_they_stand(public, pattern, rows, envs, traits)
     phenotypes = read_phenotypes(sorted(public.glob(pattern)))
     assert (len(phenotypes.design), phenotypes.design["env"].nunique(), len(phenotypes.traits)) == (rows, envs, traits)
     assert not phenotypes.values.isin([-999, np.inf]).any(axis=None)
+
+
+def test_a_trait_is_found_without_its_unit_unless_two_have_that_name(read):
+    assert read("line,Yield (kg/ha),Height [cm] / A,1,3 / B,2,5", traits=["yield", "height"]).traits == [
+        "Yield (kg/ha)",
+        "Height [cm]",
+    ]
+    assert read("line,Yield,Yield (dry) / A,1,3 / B,2,5", traits=["yield"]).traits == ["Yield"]
+    with pytest.raises(InputError, match="no trait 'yield'"):
+        read("line,Yield (kg),Yield (bu) / A,1,3 / B,2,5", traits=["yield"])
+
+
+def test_a_quoted_separator_does_not_make_up_for_a_short_row(read):
+    with pytest.raises(InputError, match="row 3: found 2 cells"):
+        read('line,GY,note / A,1,"wet, late" / B,2 / C,3,x')

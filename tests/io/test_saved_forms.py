@@ -15,10 +15,12 @@ import xlsxwriter
 
 from headrow.errors import InputError
 from headrow.io.environments import read_environments
+from headrow.io.kinds import contents
 from headrow.io.kinship import read_kinship
-from headrow.io.lines import read_lines, read_synonyms
+from headrow.io.lines import read_lines
 from headrow.io.pedigree import read_pedigree
 from headrow.io.phenotypes import read_phenotypes
+from headrow.io.synonyms import read_synonyms
 
 LINES = ["Añejo", "24×37", "007", "7", "1.1", "1.10", "NA", "Line 8"]
 RNG = np.random.default_rng(0)
@@ -217,3 +219,16 @@ def test_a_sheet_is_chosen_by_name_where_several_fit(tmp_path):
     assert read_phenotypes([tmp_path / "book.xlsx#2021"]).values["GY"].tolist() == [1.5, 2021]
     both = read_phenotypes([tmp_path / "book.xlsx#2020", tmp_path / "book.xlsx#2021"])
     assert both.design["env"].tolist() == ["2020", "2020", "2021", "2021"]
+
+
+def test_a_star_joins_every_sheet_of_records_each_as_an_environment(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        for site, value in (("St. Paul", 2), ("St. Louis", 3)):
+            pd.DataFrame({"line": ["A", "B"], "GY": [1.5, value]}).to_excel(book, sheet_name=site, index=False)
+        pd.DataFrame({"Plots are two rows wide": ["Yield is at 15% moisture"]}).to_excel(book, index=False)
+    with pytest.raises(InputError, match=r"book\.xlsx#\*"):
+        read_phenotypes([tmp_path / "book.xlsx"])
+    joined = read_phenotypes([tmp_path / "book.xlsx#*"])
+    assert joined.design["env"].tolist() == ["St. Paul", "St. Paul", "St. Louis", "St. Louis"]
+    assert joined.values["GY"].tolist() == [1.5, 2, 1.5, 3]
+    assert [kind for kind, _ in contents(tmp_path / "book.xlsx")] == ["phenotypes", "phenotypes", "remarks"]

@@ -13,7 +13,7 @@ from headrow.commands.joining import Relatives
 from headrow.commands.option import Option
 from headrow.data.columns import find, lookup
 from headrow.data.kinship import Kinship
-from headrow.data.markers import Markers
+from headrow.data.markers import HIGHEST_PLOIDY, Markers
 from headrow.data.names import reconcile, respelled
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import InputError, count, some
@@ -26,20 +26,24 @@ from headrow.io import Source
 from headrow.io.environments import read_environment_table, to_environments
 from headrow.io.identify import possible_lines
 from headrow.io.kinship import read_kinship
-from headrow.io.lines import LineSource, read_lines, read_synonyms
+from headrow.io.lines import LineSource, read_lines
 from headrow.io.markers import read_markers
 from headrow.io.pedigree import read_pedigree
 from headrow.io.phenotypes import read_record_tables, to_phenotypes
-from headrow.io.records import Columns
+from headrow.io.phenotypes.doubts import note_parts, note_wild_values
+from headrow.io.phenotypes.records import Columns
+from headrow.io.phenotypes.traits import usable_traits
+from headrow.io.synonyms import read_synonyms
 from headrow.io.table import Table
-from headrow.io.traits import usable_traits
 
 PhenotypeFiles = Annotated[Sequence[Source], Option("Trait values of lines in environments.", metavar="FILE")]
 Line = Annotated[str | None, Option("Column of line names. Default: a usual name.", metavar="COLUMN")]
 Env = Annotated[
     Sequence[str], Option("Column of environments; several make one. Default: usual names.", metavar="COLUMN")
 ]
-Ploidy = Annotated[int | None, Option("Copies of each chromosome. Default: as the calls show.", minimum=1, maximum=12)]
+Ploidy = Annotated[
+    int | None, Option("Copies of each chromosome. Default: as the calls show.", minimum=1, maximum=HIGHEST_PLOIDY)
+]
 Synonyms = Annotated[Source | None, Option("Other names of lines: the columns synonym and line.", metavar="FILE")]
 
 
@@ -191,9 +195,9 @@ def _add_records(
         phenotypes, relatives = phenotypes.respelled("line", spellings), relatives.respelled(spellings)
         joining.require_shared(phenotypes.measured_lines.tolist(), phenotypes.source, relatives.lines, relatives.source)
     joining.note_variants(phenotypes)
-    joining.note_wild_values(phenotypes)
+    note_wild_values(phenotypes)
     if not options.adjust:
-        joining.note_parts(phenotypes)
+        note_parts(phenotypes)
     if covariates:
         environments = to_environments(covariates, options.env, phenotypes.envs)
         programme = replace(programme, environments=joining.join_environments(environments, phenotypes))

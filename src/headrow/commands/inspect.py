@@ -25,11 +25,12 @@ from headrow.io.environments import read_environments
 from headrow.io.identify import possible_lines
 from headrow.io.kinds import contents
 from headrow.io.kinship import read_kinship
-from headrow.io.lines import read_lines, read_synonyms
+from headrow.io.lines import read_lines
 from headrow.io.markers import read_markers
 from headrow.io.pedigree import read_pedigree
 from headrow.io.phenotypes import read_phenotypes, read_record_tables
-from headrow.io.records import Columns
+from headrow.io.phenotypes.records import Columns
+from headrow.io.synonyms import read_synonyms
 from headrow.mixed.nested import centred_diagonal
 
 MOST_LINES_COMPARED = 10_000  # The search for near-identical lines needs their whole kinship.
@@ -176,6 +177,7 @@ def _synonyms(source: Source, _: _Hints) -> _Found:
 # In the order of reading: the names in earlier kinds help to understand later ones.
 _READERS: Mapping[str, Callable[[Source, _Hints], _Found]] = {
     "map": lambda *_: _Found("a marker map, which no command needs"),
+    "remarks": lambda *_: _Found("remarks, which no command needs"),
     "synonyms": _synonyms,
     "kinship": _kinship,
     "markers": _markers,

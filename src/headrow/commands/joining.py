@@ -3,11 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from headrow import journal
-from headrow.data.columns import key, role_of
 from headrow.data.environments import Environments
 from headrow.data.kinship import Kinship
 from headrow.data.markers import Markers
@@ -16,9 +14,6 @@ from headrow.data.pedigree import Pedigree
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.genetics.pedigree import inbred_parents
-from headrow.io.identify import constant_within
-
-WILD = 2  # Widths of a trait's usual range by which a value must lie outside it to be pointed out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,31 +104,6 @@ def note_variants(part: Phenotypes | Pedigree) -> None:
             f"Kept apart names in {part.source} that differ only in case or spaces; --synonyms joins them: "
             f"{some([' / '.join(group) for group in groups], 3)}."
         )
-
-
-def note_wild_values(phenotypes: Phenotypes) -> None:
-    """A slipped decimal point, or 9999 for no value, can decide a ranking."""
-    for trait, values in phenotypes.values.items():
-        low, high = values.quantile([0.02, 0.98])
-        wild = phenotypes.design[(values < low - WILD * (high - low)) | (values > high + WILD * (high - low))]
-        if len(wild) and high > low:
-            places = [f"{values[row]:g} for {wild['line'][row]} in {wild['env'][row]}" for row in wild.index]
-            journal.note(
-                f"Check {count(len(wild), 'value')} of '{trait}' far outside its usual range of {low:g} to "
-                f"{high:g}, used as given: {some(places, 3)}."
-            )
-
-
-def note_parts(phenotypes: Phenotypes) -> None:
-    """Where each trial or block of an environment has its own lines, its soil passes for their merit."""
-    design = phenotypes.design
-    for column in design.columns:
-        is_part = key(column) == "set" or role_of(column) in ("trial", "block")
-        if is_part and not constant_within(np.asarray(design[column]), np.asarray(design["env"])):
-            journal.note(
-                f"'{column}' divides an environment, and differences between its parts were credited to their lines. "
-                f"If the parts are trials or blocks, give --adjust {column}."
-            )
 
 
 def join_environments(environments: Environments, phenotypes: Phenotypes) -> Environments:

@@ -74,12 +74,20 @@ def usual(columns: Iterable[str], role: str) -> list[str]:
 
 
 def lookup(name: str, columns: Iterable[str]) -> str | None:
-    """The one column that a user means: as typed, in another case, or without its ontology term (`Yield|CO:1`)."""
+    """The one column that a user means: as typed, in another case, or without its unit or ontology term.
+
+    So 'yield' finds 'Yield (kg/ha)' and 'Yield|CO:1'.
+    """
     columns = list(columns)
     if name in columns:
         return name
-    same = [column for column in columns if key(name) in (key(column), key(column.partition("|")[0]))]
+    same = [column for column in columns if key(name) == key(column)]
+    same = same or [column for column in columns if key(name) in map(key, _shortened(column))]
     return same[0] if len(same) == 1 else None
+
+
+def _shortened(column: str) -> tuple[str, str]:
+    return column.partition("|")[0], re.split(r"[|(\[]", column)[0]
 
 
 def find(name: str, columns: Iterable[str], source: str, what: str = "column") -> str:

@@ -1,5 +1,8 @@
 """A quick refusal of work that cannot fit in memory."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from headrow.errors import InputError
 
 GIGABYTE = 2**30
@@ -12,6 +15,8 @@ def require_memory(size: float, what: str, way_out: str) -> None:
     import psutil  # Slow to import, and small jobs never need it.
 
     installed = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # A container may be allowed less.
+        installed = min(installed, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     if size > installed:
         raise InputError(
             f"{what} needs about {size / GIGABYTE:,.1f} GB of memory, and this computer has "

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from headrow.arrays import Floats, Ints, Mask
 
 MISSING = -1
+HIGHEST_PLOIDY = 12
 CACHE_CELLS = 2**17
 # Codings that a file of few lines can be mistaken for, or in.
 TWO_STATES = "coded 0/1 for the two homozygotes"
@@ -53,10 +54,9 @@ class Markers:
         calls = take(self.calls, columns, axis=1)
         return replace(self, names=self.names[columns], calls=calls, alleles=self.alleles[columns])
 
-    def dosages(self, columns: slice = slice(None)) -> Floats:
-        """A block of calls as float32, with NaN where missing."""
-        block = self.calls[:, columns]
-        return np.where(block == MISSING, np.float32(np.nan), block)
+    def dosages(self) -> Floats:
+        """The calls as float32, with NaN where missing."""
+        return np.where(self.calls == MISSING, np.float32(np.nan), self.calls)
 
     def subset(self, lines: Mask, markers: Mask) -> "Markers":
         """Both at once, with no copy in between."""

@@ -11,12 +11,14 @@ import pandas as pd
 from headrow import journal
 from headrow.data.columns import find, key
 from headrow.errors import InputError, some
-from headrow.io.files import read_bytes
+from headrow.io import Source
+from headrow.io.files import locate, read_bytes
 
 T = TypeVar("T")
+EVERY = "*"  # As in FILE#*.
 
 
-def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+def read_sheets(path: Path, asked: str | None = None) -> dict[str, list[list[Any]]]:
     """The rows of each visible sheet that holds anything, from A1. Error cells such as #N/A are blank."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -25,14 +27,14 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in visible
+            for name in _wanted(visible, asked, path)
         }
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again, with no password.") from error
     return {name: rows for name, rows in sheets.items() if rows}
 
 
-def read_objects(path: Path) -> dict[str, pd.DataFrame]:
+def read_objects(path: Path, asked: str | None) -> dict[str, pd.DataFrame]:
     """The data frames and matrices in an .RData or .rds file, also those in lists. Row names are the index."""
     import rdata
 
@@ -43,27 +45,39 @@ def read_objects(path: Path) -> dict[str, pd.DataFrame]:
             content = rdata.conversion.convert(rdata.parser.parse_data(data), default_encoding="utf8")
     except Exception as error:  # The parser has no error class of its own.
         raise InputError(f"{path} cannot be read as R data ({error}). Save it again, or write it as CSV.") from error
-    return dict(_frames(path.stem, content))
+    frames = dict(_frames(path.stem, content))
+    return {name: frames[name] for name in _wanted(list(frames), asked, path)}
 
 
-def pick(parts: Mapping[str, T], path: Path, asked: str | None, what: str, fits: Callable[[T], bool]) -> str:
-    """The name of the sheet or object that holds `what`: as asked, or the only one that fits or is named for it."""
-    if not parts:
-        raise InputError(f"{path} is empty: it holds no table.")
-    if asked:
-        return find(asked, parts, str(path), "table")
+def pick(
+    parts: Mapping[str, T], source: Source, what: str, fits: Callable[[T], bool], several: bool = False
+) -> list[T]:
+    """The sheet or object that holds `what`: the only one that fits, or that is named for it.
+
+    Where `several` can be joined, the user may ask for every one that fits.
+    """
     if len(parts) == 1:
-        return next(iter(parts))
+        return list(parts.values())
+    path, asked = locate(source)
+    if not parts:
+        raise InputError(f"{source} is empty: it holds no table.")
     fitting = [name for name, part in parts.items() if fits(part)]
-    if len(fitting) > 1:
-        fitting = [name for name in fitting if what[:4] in key(name)] or fitting
+    if fitting and several and asked == EVERY:
+        journal.note(f"Of the tables in {path.name}, {some(fitting, 20)} were read as the {what}.")
+        return [parts[name] for name in fitting]
+    fitting = [name for name in fitting if what[:4] in key(name)] or fitting  # As 'Pheno' is named for phenotypes.
     if len(fitting) != 1:
+        every = f", or give '{path.name}#{EVERY}' to join all that have them" if several and fitting else ""
         raise InputError(
             f"{path} holds the tables {some(parts, 20)}. Say which has the {what}, "
-            f"as in '{path.name}#{next(iter(fitting or parts))}'."
+            f"as in '{path.name}#{next(iter(fitting or parts))}'{every}."
         )
     journal.note(f"Of the tables in {path.name} ({some(parts)}), '{fitting[0]}' was read as the {what}.")
-    return fitting[0]
+    return [parts[fitting[0]]]
+
+
+def _wanted(names: list[str], asked: str | None, path: Path) -> list[str]:
+    return [find(asked, names, str(path), "table")] if asked and asked != EVERY else names
 
 
 def _frames(name: str, content: Any) -> Iterator[tuple[str, pd.DataFrame]]:

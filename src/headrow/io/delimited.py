@@ -14,8 +14,8 @@ from headrow.arrays import Ints
 from headrow.data.limits import require_memory
 from headrow.errors import InputError, count
 from headrow.io.layout import Layout, split_rows
+from headrow.io.text import INVISIBLE
 
-INVISIBLE = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 _BYTES_A_BYTE = 20  # Each cell may become a Python string.
 _QUOTED = re.compile(r'"[^"]*"')
 

@@ -9,8 +9,8 @@ from headrow.data.environments import Environments
 from headrow.errors import InputError
 from headrow.io import Source
 from headrow.io.identify import joined_names, known_share
-from headrow.io.reshape import without_summaries
-from headrow.io.table import Table, read_table
+from headrow.io.sources import read_table
+from headrow.io.table import Table
 
 
 def read_environments(source: Source, columns: Sequence[str] = (), known: Collection[str] = ()) -> Environments:
@@ -19,7 +19,7 @@ def read_environments(source: Source, columns: Sequence[str] = (), known: Collec
 
 
 def read_environment_table(source: Source) -> Table:
-    return without_summaries(read_table(source, "environments", holds_environments)).labelled()
+    return read_table(source, "environments", holds_environments).without_summaries().labelled()
 
 
 def to_environments(table: Table, columns: Sequence[str] = (), known: Collection[str] = ()) -> Environments:

@@ -65,9 +65,10 @@ def env_columns(table: Table, taken: Collection[str] = ()) -> list[str]:
 
 
 def crossed_with_lines(table: Table, line: str, taken: Collection[str]) -> list[str]:
-    """The columns of text that vary among a line's records, as environments would."""
+    """The full columns of text that vary among a line's records, as environments would."""
     free = [column for column in table.header if column not in taken and role_of(column) in (None, "other")]
-    return [column for column in free if not (table.is_numeric(column) or constant_within(table[column], table[line]))]
+    texts = [column for column in free if all(table[column]) and not table.is_numeric(column)]
+    return [column for column in texts if not constant_within(table[column], table[line])]
 
 
 def joined_names(table: Table, columns: Sequence[str]) -> NDArray[Any]:

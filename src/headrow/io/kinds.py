@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from statistics import median
 
 import pandas as pd
 
@@ -10,14 +11,14 @@ from headrow.errors import InputError
 from headrow.io import Source, markers
 from headrow.io.environments import holds_environments
 from headrow.io.files import locate
-from headrow.io.lines import holds_synonyms
-from headrow.io.numbers import is_number
+from headrow.io.numbers import is_number, to_number
 from headrow.io.pedigree import holds_pedigree
-from headrow.io.reshape import from_tassel
+from headrow.io.phenotypes.reshape import from_tassel
+from headrow.io.phenotypes.traits import measured_columns
 from headrow.io.sheets import open_sheets
 from headrow.io.sheets.sheet import Sheet
-from headrow.io.table import read_table
-from headrow.io.traits import measured_columns
+from headrow.io.sources import read_table
+from headrow.io.synonyms import holds_synonyms
 
 
 def contents(source: Source) -> Iterator[tuple[str, Source]]:
@@ -27,7 +28,7 @@ def contents(source: Source) -> Iterator[tuple[str, Source]]:
     elif not isinstance(source, pd.DataFrame) and locate(source)[0].suffix == ".map":
         yield "map", source
     else:
-        for sheet in open_sheets(source):
+        for sheet in open_sheets(source, "given").values():
             part = source if isinstance(source, pd.DataFrame) else sheet.source
             yield from ((kind, part) for kind in _kinds(part, sheet))
 
@@ -51,7 +52,9 @@ def _kinds(source: Source, sheet: Sheet) -> list[str]:
         return ["synonyms"]
     if holds_environments(table):
         return ["environments"]
-    return ["phenotypes" if measured else "list of lines"]
+    if measured:
+        return ["phenotypes"]
+    return ["remarks" if median(len(row[0].split()) for row in sheet.head) > 3 else "list of lines"]
 
 
 def _starts_a_kinship(head: Sequence[Sequence[str]]) -> bool:
@@ -62,4 +65,5 @@ def _starts_a_kinship(head: Sequence[Sequence[str]]) -> bool:
     if all(name in head[0] or name in match([name], head[0]) for name in names):
         return True
     first, second = head[:2]
-    return first[2] == second[1] and is_number(first[1]) and any(not cell.isdigit() for cell in filter(None, first[1:]))
+    symmetric = first[2] == second[1] or to_number(first[2], ".") == to_number(second[1], ".")
+    return symmetric and is_number(first[1]) and any(not cell.isdigit() for cell in filter(None, first[1:]))

@@ -1,12 +1,10 @@
 """Reading a kinship: a square table, TASSEL's text, or a matrix from R or pandas."""
 
-import struct
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -17,11 +15,11 @@ from headrow.data.limits import require_memory
 from headrow.data.names import match, reconcile
 from headrow.errors import InputError, count, some
 from headrow.io import Source
-from headrow.io.numbers import MISSING_NUMBERS, is_missing, is_number
+from headrow.io.numbers import MISSING_NUMBERS, is_missing, is_number, parse_rows
 from headrow.io.sheets import open_sheet
 from headrow.io.sheets.frame import FrameSheet
 from headrow.io.sheets.sheet import Sheet
-from headrow.io.table import as_text, cell_text
+from headrow.io.text import as_text, cell_text
 
 _NAME_THEM = "Put the lines' names in its first row and its first column."
 
@@ -43,13 +41,11 @@ class _Numbers:
         return np.reshape([self.value(cell_text(cell)) for cell in cells.ravel()], cells.shape)
 
     def from_text(self, rows: Sequence[bytes], separator: bytes, width: int) -> Floats:
-        if separator != b",":
-            rows = [row.translate(bytes.maketrans(b"," + separator, b".,")) for row in rows]
-        try:  # A row of plain numbers is a JSON array without its brackets, which orjson reads twice as fast as pandas.
-            values = np.frombuffer(b"".join(struct.pack(f"{width}d", *orjson.loads(b"[%b]" % row)) for row in rows))
-        except (orjson.JSONDecodeError, struct.error):
-            values = np.array([[self.value(cell.strip(' "')) for cell in row.decode().split(",")] for row in rows])
-        return values.reshape(len(rows), width)
+        try:
+            return parse_rows(rows, separator, width)
+        except ValueError:
+            values = [[self.value(cell.decode().strip(' "')) for cell in row.split(separator)] for row in rows]
+            return np.reshape(values, (len(rows), width))
 
 
 def read_kinship(source: Source) -> Kinship:

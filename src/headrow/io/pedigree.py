@@ -1,19 +1,18 @@
 """Reading a pedigree: a line and its two parents in each row."""
 
-import pandas as pd
-
 from headrow import journal
 from headrow.data.columns import role_of, usual
 from headrow.data.pedigree import Pedigree
 from headrow.errors import InputError, some
 from headrow.io import Source
 from headrow.io.numbers import is_missing
-from headrow.io.table import Table, read_table
+from headrow.io.sources import read_table
+from headrow.io.table import Table
 
 
 def read_pedigree(source: Source) -> Pedigree:
     table = read_table(source, "pedigree", holds_pedigree)
-    if not any(map(role_of, table.header)) and not isinstance(source, pd.DataFrame):
+    if not any(map(role_of, table.header)) and not table.from_frame:
         journal.note(f"{table.source} has no known header, so every row is read as a line and its two parents.")
         table = table.headless()
     table = table.labelled()

@@ -1,12 +1,8 @@
-"""Any source as a table of text that remembers where each cell came from."""
+"""A table of text that remembers where each cell came from."""
 
-import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property
-from itertools import filterfalse, islice
-from pathlib import Path
+from itertools import filterfalse, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -15,14 +11,8 @@ from numpy.typing import NDArray
 
 from headrow import journal
 from headrow.arrays import Floats, Ints, Mask
-from headrow.data.columns import role_of
+from headrow.data.columns import key, role_of
 from headrow.errors import InputError, count
-from headrow.io import Source
-from headrow.io.containers import pick, read_objects, read_sheets
-from headrow.io.delimited import INVISIBLE, Grid, split_cells
-from headrow.io.files import file_kind, locate, read_utf8
-from headrow.io.formulas import unescape
-from headrow.io.layout import SAMPLE_ROWS, find_header, find_layout
 from headrow.io.numbers import (
     MISSING_NUMBERS,
     Mark,
@@ -34,6 +24,8 @@ from headrow.io.numbers import (
     to_numbers,
 )
 
+SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "grandmean", "average"}
+_STATISTICS = {"lsd", "cv", "min", "max", "sd", "se"}  # Skipped only beside a summary: a cultivar may be called Max.
 _EVIDENCE = 500  # The cells that tell whether a column holds numbers, and with which decimal mark.
 
 
@@ -44,6 +36,7 @@ class Table:
     rows: each row's number in the file, for messages.
     separator: None for a workbook or a frame, whose numbers always have a decimal point.
     title: the text above the header.
+    from_frame: the header is known to be one. In a file, it may be the first row of data.
     """
 
     header: tuple[str, ...]
@@ -52,6 +45,7 @@ class Table:
     source: str
     separator: str | None = None
     title: str = ""
+    from_frame: bool = False
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         if self.header.count(column) > 1:
@@ -60,6 +54,16 @@ class Table:
 
     def take(self, rows: Mask | slice) -> "Table":
         return replace(self, cells=self.cells[rows], rows=self.rows[rows])
+
+    def without_summaries(self) -> "Table":
+        """Without the rows of totals and means that close a spreadsheet."""
+        starts = (key(next(filter(None, row))) for row in self.cells[::-1])
+        closing = list(takewhile((SUMMARIES | _STATISTICS).__contains__, starts))
+        if SUMMARIES.isdisjoint(closing):
+            return self
+        end = len(self.cells) - len(closing)
+        journal.note(f"{self.source}: skipped the summary from row {self.rows[end]} on.")
+        return self.take(slice(end))
 
     def headless(self) -> "Table":
         """The same table with its header as a row of data."""
@@ -144,94 +148,3 @@ class Table:
     def _proven_marks(self) -> set[Mark]:
         measured = [index for index, column in enumerate(self.header) if role_of(column) in (None, "value", "se")]
         return proven_marks(pd.unique(self.cells[:_EVIDENCE, measured].ravel())[: 10 * _EVIDENCE])
-
-
-def read_table(source: Source, what: str, fits: Callable[[Table], bool] = lambda _: True, blanks: bool = True) -> Table:
-    """The table of `what` ("phenotypes") in a frame or file; `fits` tells it from a workbook's other sheets."""
-    if isinstance(source, pd.DataFrame):
-        return _frame_table(source, f"the {what} frame")
-    path, part = locate(source)
-    if file_kind(path) == "text":
-        return _text_table(read_utf8(path), str(path), blanks)
-    tables = read_tables(path)
-    return tables[pick(tables, path, part, what, fits)]
-
-
-def read_tables(path: Path) -> dict[str, Table]:
-    """Every table in a workbook or an R data file, by name."""
-    if file_kind(path) == "rdata":
-        return {name: _frame_table(frame, f"{path}#{name}") for name, frame in read_objects(path).items()}
-    return {name: _sheet_table(rows, f"{path}#{name}") for name, rows in read_sheets(path).items()}
-
-
-def _text_table(data: bytes, source: str, blanks: bool) -> Table:
-    layout = find_layout(data, blanks=blanks)
-    return _table(split_cells(data, layout, source), source, layout.separator, data[: layout.start].decode())
-
-
-def _frame_table(frame: pd.DataFrame, source: str) -> Table:
-    """An index becomes the first columns, unless it only counts the rows."""
-    if frame.columns.nlevels > 1:
-        raise InputError(f"{source} has several levels of column names. Keep one.")
-    columns = [(name, frame.iloc[:, position]) for position, name in enumerate(frame.columns)]
-    if _index_holds_names(frame):
-        levels = [(name, frame.index.get_level_values(level)) for level, name in enumerate(frame.index.names)]
-        columns[:0] = [(name, level) for name, level in levels if name not in frame.columns]
-    grid = np.empty((len(frame) + 1, len(columns)), dtype=object)
-    for position, (name, column) in enumerate(columns):
-        codes, cells = pd.factorize(column)
-        grid[0, position] = as_text(name)
-        grid[1:, position] = np.array([*map(as_text, cells), ""], dtype=object)[codes]
-    return _table(Grid.of(grid), source)
-
-
-def as_text(cell: object) -> str:
-    """A typed cell as a user would write it: the line 775 is not '775.0'."""
-    if isinstance(cell, float | np.floating):
-        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    if isinstance(cell, datetime):
-        return str(cell).removesuffix(" 00:00:00")
-    return "" if cell is None or cell is pd.NA else str(cell).strip(INVISIBLE)
-
-
-def clean(cell: str) -> str:
-    """Without what the eye cannot see: stray blanks, accents stored apart, and our own guard against formulas."""
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")
-    cell = cell.strip(INVISIBLE)
-    return unescape(cell) if "'" in cell else cell
-
-
-def cell_text(cell: object) -> str:
-    return clean(as_text(cell))
-
-
-def _index_holds_names(frame: pd.DataFrame) -> bool:
-    """Unnamed whole numbers are what sorting or filtering left, unless no column could hold the names."""
-    if frame.index.name or frame.index.dtype.kind not in "iu":
-        return True
-    nameless = all(dtype.kind == "f" and not role_of(str(name)) for name, dtype in frame.dtypes.items())
-    return nameless and not isinstance(frame.index, pd.RangeIndex)
-
-
-def _sheet_table(rows: list[list[Any]], source: str) -> Table:
-    texts = [[as_text(cell) for cell in row] for row in rows]
-    start = find_header(texts[:SAMPLE_ROWS])
-    title = "\n".join("\t".join(row) for row in texts[:start])
-    return _table(Grid.of(np.array(texts[start:], dtype=object), start + 1), source, title=title)
-
-
-def _table(grid: Grid, source: str, separator: str | None = None, title: str = "") -> Table:
-    """Strip the cells, and drop empty rows, empty columns and repeats of the header."""
-    same, cells = pd.factorize(np.fromiter(map(clean, grid.texts), object, len(grid.texts)))
-    codes = same[grid.codes]
-    filled = (cells != "")[codes]
-    if not filled.any():
-        raise InputError(f"{source} is empty.")
-    columns, body = filled.any(axis=0), filled.any(axis=1)
-    repeats = np.flatnonzero((codes == codes[0]).all(axis=1))
-    body[repeats] = False
-    if len(repeats) > 1 and columns.sum() > 1:
-        journal.note(f"{source}: skipped {count(len(repeats) - 1, 'repeat')} of the header.")
-    by_column = cells[codes.T[columns].compress(body, axis=1)]  # Each column in one piece, as it will be read.
-    return Table(tuple(cells[codes[0, columns]]), by_column.T, grid.rows[body], source, separator, title.strip())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], remarks: Sequence[str], p
     """A sheet for each table, then one of `remarks`. Text is written as text, never as a formula or a date."""
     from xlsxwriter import Workbook
 
-    with path.open("wb") as file, Workbook(file) as book:
+    content = BytesIO()  # In memory, because xlsxwriter has errors of its own for a full disk.
+    with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # The same results make the same bytes.
         for name, table in sheets.items():
             _write_table(book, book.add_worksheet(name), table)
@@ -25,6 +27,7 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], remarks: Sequence[str], p
         notes.set_column(0, 0, 120, book.add_format({"text_wrap": True, "valign": "top"}))
         for row, remark in enumerate(remarks):
             notes.write_string(row, 0, remark)
+    path.write_bytes(content.getvalue())
 
 
 def _write_table(book: Any, sheet: Any, table: pd.DataFrame) -> None:

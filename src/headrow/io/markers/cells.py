@@ -15,10 +15,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from headrow.arrays import Ints
-from headrow.data.markers import Calls
+from headrow.data.markers import HIGHEST_PLOIDY, Calls
 from headrow.io.markers.block import KEY_BYTES, TextBlock, cell_of
-from headrow.io.numbers import MISSING_CODES, MISSING_NUMBERS
-from headrow.io.table import cell_text
+from headrow.io.numbers import MISSING_CODES, MISSING_NUMBERS, parse_rows
+from headrow.io.text import cell_text
 
 ABSENT = -9
 ABSENT_NUMBERS = (ABSENT, -99.0, *MISSING_NUMBERS)
@@ -53,7 +53,7 @@ def read_call(cell: str) -> Meaning:
         alleles = list(_IUPAC.get(text, text))
     # In KASP's A:- the dash is a deletion; elsewhere it is a gap.
     unknown = _UNKNOWN_ALLELES - {"-"} if ":" in text else _UNKNOWN_ALLELES
-    if len(alleles) > 12 or not all(allele in unknown or _ALLELE.fullmatch(allele) for allele in alleles):
+    if len(alleles) > HIGHEST_PLOIDY or not all(allele in unknown or _ALLELE.fullmatch(allele) for allele in alleles):
         raise ValueError(cell)
     if len(text) == len(alleles) and not set(text) <= set("ABCGTDI+-N") and text.strip(".?"):  # S1 is a name.
         raise ValueError(cell)
@@ -100,12 +100,8 @@ class Decoder:
 
     def from_array(self, cells: NDArray[Any]) -> Calls:
         if cells.dtype.kind in "biuf":
-            values = cells.astype(np.float32)
-            values[np.isnan(values)] = ABSENT
-            if values.min() < ABSENT:
-                values[np.isin(values, ABSENT_NUMBERS)] = ABSENT
-            if values.min() >= ABSENT and values.max() < LARGEST_NUMBER:
-                return compact(values)
+            with suppress(ValueError):
+                return self._numbers(cells)
         kinds, distinct = pd.factorize(cells.ravel())
         return self.values([*map(cell_text, distinct), ""]).take(np.asarray(kinds, np.intp)).reshape(cells.shape)
 
@@ -114,6 +110,9 @@ class Decoder:
         for shortcut in (block.equal_cells, block.short_cells):
             if (keys := shortcut()) is not None:
                 return self._look_up(keys).reshape(len(rows), width)
+        if len(self._met) > _FEW_KINDS or len(block.text) > KEY_BYTES * len(rows) * width:  # Dosages, most likely.
+            with suppress(ValueError):
+                return self._numbers(parse_rows([row.replace(b"NA", b"%d" % ABSENT) for row in rows], separator, width))
         return self.pieces(block, *block.bounds()).reshape(len(rows), width)
 
     def pieces(self, block: TextBlock, starts: Ints, lengths: Ints | int) -> Calls:
@@ -130,6 +129,17 @@ class Decoder:
         values = short.astype(np.result_type(short, others), copy=False)
         values[long] = others[kinds]
         return values
+
+    def _numbers(self, numbers: NDArray[Any]) -> Calls:
+        """Numbers are their own values, if the format allows the lowest and the highest of them."""
+        with np.errstate(over="ignore"):
+            values = numbers.astype(np.float32)
+        if np.fmin.reduce(values, axis=None) <= ABSENT:
+            values[np.isin(values, ABSENT_NUMBERS)] = np.nan
+        for extreme in (np.fmin, np.fmax):
+            self.value(str(extreme.reduce(values, axis=None)))
+        values[np.isnan(values)] = ABSENT
+        return compact(values)
 
     def _look_up(self, keys: Ints) -> Calls:
         """Most files have few distinct cells, and their first block shows them all."""

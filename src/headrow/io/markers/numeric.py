@@ -7,13 +7,12 @@ import numpy as np
 
 from headrow import journal
 from headrow.arrays import Mask
-from headrow.data.markers import CENTRED, MISSING, TWO_STATES, Calls, Markers, tiles
+from headrow.data.markers import CENTRED, HIGHEST_PLOIDY, MISSING, TWO_STATES, Calls, Markers, tiles
 from headrow.errors import InputError
 from headrow.io.markers.cells import ABSENT
 
 SLACK = 0.5  # Imputation can overshoot the range of a coding by this much.
 NO_CALL_NUMBERS = (5, 9, 99, 999)  # BLUPF90, EIGENSTRAT and others.
-HIGHEST_PLOIDY = 12
 FEWEST_LINES = 20  # Fewer lines can lack a call by chance.
 
 
@@ -22,10 +21,12 @@ def from_numbers(raw: Markers, ploidy: int | None) -> Markers:
     values = raw.calls
     top = _blank_no_calls(raw, ploidy)
     bottom = _lowest(values)
+    if bottom < 0 and raw.fractional:
+        _check_not_centred(raw)
     if bottom < -1 - SLACK:
         refuse(raw, (values > ABSENT) & (values < -1 - SLACK), "is below any coding; centred markers cannot be read")
     if bottom < -SLACK and top <= 1 + SLACK and (ploidy or 2) == 2:
-        _check_centred(raw)
+        _check_heterozygotes(raw)
         np.add(values, 1, out=values, where=values != ABSENT)
         return _bounded(raw, 2, CENTRED)
     if bottom < -SLACK:
@@ -90,7 +91,18 @@ def _lowest(values: Calls) -> float:
     return float(lowest)
 
 
-def _check_centred(raw: Markers) -> None:
+def _check_not_centred(raw: Markers) -> None:
+    """Markers less their means can stay between -1 and 1, but no longer show their allele frequencies."""
+    sample = raw.calls[:, :: 1 + len(raw.names) // 200]
+    totals = np.where(sample == ABSENT, 0, sample).sum(axis=0, dtype=np.float64)
+    if len(sample) >= FEWEST_LINES and np.abs(totals).max() < 0.01 * len(sample):
+        raise InputError(
+            f"Every marker in {raw.source} has a mean of 0, and centred markers cannot be read. Give the calls as "
+            "they were before centring or scaling."
+        )
+
+
+def _check_heterozygotes(raw: Markers) -> None:
     """If -1 meant no call, it would never be a marker's usual call, and 0 (here the heterozygote) often would."""
     sample = raw.calls[:1000, :: 1 + len(raw.names) // 5000]
     usual = [np.mean((sample == call).mean(axis=0) > share) for call, share in ((-1, 0.4), (0, 0.7))]

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
 from headrow import journal
 from headrow.data.columns import key, role_of
-from headrow.data.markers import Calls, Markers
+from headrow.data.markers import HIGHEST_PLOIDY, Calls, Markers
 from headrow.errors import InputError, count, some
 from headrow.io.markers import orientation
 from headrow.io.markers.cells import ABSENT, ABSENT_NUMBERS, Decoder, compact, read_call
@@ -17,10 +18,11 @@ from headrow.io.markers.coding import decode, raw_markers
 from headrow.io.markers.orientation import CHROMOSOME_WORDS, MAP_WORDS, MARKER_WORDS, POSITION_WORDS, says_lines
 from headrow.io.sheets.frame import FrameSheet
 from headrow.io.sheets.sheet import HEAD_COLUMNS, Body, Sheet, trimmed
+from headrow.io.table import SUMMARIES
 
 FEWEST_COLUMNS = 5
 _REMARKS = re.compile("(note|comment|remark|description)s?")
-_SUMMARIES = {"total", "sum", "mean", "average", "maf", "frequency", "callrate"}
+_SUMMARIES = SUMMARIES | {"maf", "frequency", "callrate"}
 # Also the names of lines and markers, so they count as a map only in pairs.
 _ALLELE_COLUMNS = ({"a1", "a2"}, {"ref", "alt"})
 
@@ -28,8 +30,10 @@ _ALLELE_COLUMNS = ({"a1", "a2"}, {"ref", "alt"})
 def recognise(sheet: Sheet) -> bool:
     """Many columns of calls, and not a kinship, whose rows are named as its columns are."""
     header, *rows = sheet.head
-    cells = [cell for row in rows[1:] or rows for cell in trimmed(row)[label_columns(header, rows) :]]
-    if len(cells) < FEWEST_COLUMNS * len(rows[1:] or rows) or [row[0] for row in rows[:3]] == header[1:4]:
+    sample, lead = rows[1:] or rows, label_columns(header, rows)
+    end = -tail if (tail := _closing_notes(header, lead)) else None
+    cells = [cell for row in sample for cell in trimmed(row[:end])[lead:]]
+    if len(cells) < FEWEST_COLUMNS * len(sample) or [row[0] for row in rows[:3]] == header[1:4]:
         return False
     kinds = Counter(map(_kind, cells))
     if _are_calls(header[1:]) or kinds["other"] > 0.02 * len(cells) or kinds["missing"] == len(cells):
@@ -46,7 +50,7 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str], format: str =
         journal.note(f"{sheet.source} has no header over its first column, so '{header[0]}' names the second.")
         header = ["", *header]
     lead = label_columns(header, sheet.head[1:])
-    tail = next((back for back in range(len(header) - lead) if not _is_note(header[-1 - back], header)), len(header))
+    tail = _closing_notes(header, lead)
     if lead + tail >= len(header):
         raise InputError(
             f"{sheet.source} has no columns of marker calls: its header is {some(header)}, and its first row "
@@ -94,6 +98,11 @@ def label_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
     return lead
 
 
+def _closing_notes(header: Sequence[str], lead: int) -> int:
+    """How many columns after the calls are named as calls are not."""
+    return len(list(takewhile(lambda name: _is_note(name, header), reversed(header[lead:]))))
+
+
 @lru_cache(maxsize=1000)
 def _kind(cell: str) -> str:
     try:
@@ -104,7 +113,7 @@ def _kind(cell: str) -> str:
         return "missing"
     if isinstance(meaning, tuple):
         return "word"
-    return "number" if -1.5 <= meaning <= 12 else "other"
+    return "number" if -1.5 <= meaning <= HIGHEST_PLOIDY else "other"
 
 
 def _is_note(name: str, header: Sequence[str]) -> bool:
@@ -126,7 +135,7 @@ def _map_rows(rows: Sequence[Sequence[str]], lead: int) -> int:
         except ValueError:
             rising = not any(_kind(cell) == "word" for cell in row[lead:]) and "other" in map(_kind, row[lead:])
         unnamed = all(cell in ("", "NA") for cell in row[:lead])
-        if not (key(row[0]) in MAP_WORDS - {"a1", "a2", "ref", "alt"} or (unnamed and rising)):
+        if not (key(row[0]) in MAP_WORDS.difference(*_ALLELE_COLUMNS) or (unnamed and rising)):
             return position
     return 0
 

@@ -1,13 +1,17 @@
 """A sheet from a table that is already in memory."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from headrow.arrays import Ints
 from headrow.data.markers import spans
 from headrow.errors import InputError
 from headrow.io.sheets.sheet import BLOCK_SIZE, HEAD_COLUMNS, HEAD_ROWS, Body, CellDecoder, Sheet, Store
-from headrow.io.table import Table, cell_text
+from headrow.io.table import Table
+from headrow.io.text import cell_text
 
 
 class FrameSheet(Sheet):
@@ -32,7 +36,7 @@ class FrameSheet(Sheet):
 
     def read(self, skip: int, lead: int, header: list[str], decoder: CellDecoder, tail: int = 0) -> Body:
         columns = slice(lead - self.indexed, len(header) - tail - self.indexed)
-        cells = self.frame.iloc[skip - 1 :, columns].to_numpy()
+        cells = _array(self.frame.iloc[skip - 1 :, columns])
         store = Store(self.source, cells.shape[1])
         for span in spans(len(cells), cells.shape[1], BLOCK_SIZE):
             try:
@@ -57,3 +61,10 @@ class FrameSheet(Sheet):
         part = self.frame.iloc[:rows, : columns - self.indexed]
         named = zip(part.index, part.to_numpy(object).tolist(), strict=True)
         return [[cell_text(cell) for cell in [name] * self.indexed + cells] for name, cells in named]
+
+
+def _array(frame: pd.DataFrame) -> NDArray[Any]:
+    """pandas would give its nullable numbers as Python objects."""
+    if all(dtype.kind in "iu" and not isinstance(dtype, np.dtype) for dtype in frame.dtypes):
+        return np.asarray(frame.to_numpy(np.float32, na_value=np.nan))
+    return np.asarray(frame.to_numpy())

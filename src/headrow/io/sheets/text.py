@@ -27,7 +27,7 @@ from headrow.io.sheets.sheet import (
     Values,
     trimmed,
 )
-from headrow.io.table import clean
+from headrow.io.text import clean
 
 Row = tuple[int, bytes]
 BlockReader = Callable[[Sequence[Labels], Sequence[bytes]], Values]

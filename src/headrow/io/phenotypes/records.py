@@ -11,9 +11,9 @@ from headrow.data.columns import find, is_unnamed, key, lookup, role_of, usual
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.io.identify import crossed_with_lines, env_columns, joined_names, line_column
-from headrow.io.reshape import are_environments, spread_traits, stack_environments
+from headrow.io.phenotypes.reshape import are_environments, spread_traits, stack_environments
+from headrow.io.phenotypes.traits import describing_columns, measured_columns, se_columns
 from headrow.io.table import Table
-from headrow.io.traits import describing_columns, measured_columns, se_columns
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,13 @@ from headrow.data.names import variants
 from headrow.data.phenotypes import ONLY_ENV, Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.io import Source
+from headrow.io.containers import pick
 from headrow.io.numbers import is_number
-from headrow.io.records import Columns, to_records
-from headrow.io.reshape import from_tassel, without_summaries
-from headrow.io.table import Table, read_table
-from headrow.io.traits import measured_columns, usable_traits
+from headrow.io.phenotypes.records import Columns, to_records
+from headrow.io.phenotypes.reshape import from_tassel
+from headrow.io.phenotypes.traits import measured_columns, usable_traits
+from headrow.io.sources import read_tables
+from headrow.io.table import Table
 
 _ALIGNED_ROLES = ("study", "trial", "location", "year", "rep", "block", "row", "col", "plot", "family")
 
@@ -28,8 +30,7 @@ def read_phenotypes(sources: Sequence[Source], columns: Columns | None = None) -
 def read_record_tables(sources: Sequence[Source]) -> list[Table]:
     """The first half of `read_phenotypes`, which needs nothing from the genotypes."""
     tables: list[Table] = []
-    for source in sources:
-        table = without_summaries(from_tassel(read_table(source, "phenotypes", holds_records))).labelled()
+    for table in (table for source in sources for table in _record_tables(source)):
         if not len(table.cells):
             raise InputError(f"{table.source} has a header ({some(table.header)}) but no rows. Export it again.")
         if any(map(is_number, table.header)) and not any(map(role_of, table.header)) and not table.header[0].isalpha():
@@ -54,7 +55,12 @@ def to_phenotypes(tables: Sequence[Table], columns: Columns) -> Phenotypes:
     return usable_traits(_one_spelling_of_envs(phenotypes), columns.traits)
 
 
-def holds_records(table: Table) -> bool:
+def _record_tables(source: Source) -> list[Table]:
+    tables = pick(read_tables(source, "phenotypes"), source, "phenotypes", _holds_records, several=True)
+    return [from_tassel(table).without_summaries().labelled() for table in tables]
+
+
+def _holds_records(table: Table) -> bool:
     """Whether a table has lines and traits, and too few columns to be markers or a kinship."""
     named = any(role_of(column) in ("line", "entry") for column in table.header)
     narrow = len(table.header) < min(max(len(table.cells), 10), 200)
@@ -65,7 +71,8 @@ def _default_envs(tables: Sequence[Table]) -> list[str]:
     """The environment of each file, should it name none: of several files, each is one, called by its name."""
     if len(tables) == 1:
         return [ONLY_ENV]
-    stems = [PurePath(table.source.rpartition("#")[2].removesuffix(".gz")).stem for table in tables]
+    names = (PurePath(table.source.removesuffix(".gz")) for table in tables)
+    stems = [name.name.rpartition("#")[2] if "#" in name.name else name.stem for name in names]
     return stems if len(set(stems)) == len(stems) else [f"file {number + 1}" for number in range(len(stems))]
 
 

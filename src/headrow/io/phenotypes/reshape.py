@@ -3,32 +3,18 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from headrow import journal
-from headrow.data.columns import key, role_of
+from headrow.data.columns import role_of
 from headrow.data.names import match
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import count, some
 from headrow.io.table import Table
 
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "grandmean", "average"}
-_STATISTICS = {"lsd", "cv", "min", "max", "sd", "se"}  # Skipped only beside a summary: a cultivar may be called Max.
 _TASSEL_TYPES = {"taxa", "data", "factor", "covariate"}
-
-
-def without_summaries(table: Table) -> Table:
-    """Drop the rows of totals and means that close a spreadsheet."""
-    starts = (key(next(filter(None, row))) for row in table.cells[::-1])
-    closing = list(takewhile((_SUMMARIES | _STATISTICS).__contains__, starts))
-    if _SUMMARIES.isdisjoint(closing):
-        return table
-    end = len(table.cells) - len(closing)
-    journal.note(f"{table.source}: skipped the summary from row {table.rows[end]} on.")
-    return table.take(slice(end))
 
 
 def from_tassel(table: Table) -> Table:

@@ -1,0 +1,36 @@
+"""What looks wrong in records that can be read."""
+
+import numpy as np
+
+from headrow import journal
+from headrow.data.columns import key, role_of
+from headrow.data.phenotypes import Phenotypes
+from headrow.errors import count, some
+from headrow.io.identify import constant_within
+
+WILD = 2  # Widths of a trait's usual range by which a value must lie outside it to be pointed out.
+
+
+def note_wild_values(phenotypes: Phenotypes) -> None:
+    """A slipped decimal point, or 9999 for no value, can decide a ranking."""
+    for trait, values in phenotypes.values.items():
+        low, high = values.quantile([0.02, 0.98])
+        wild = phenotypes.design[(values < low - WILD * (high - low)) | (values > high + WILD * (high - low))]
+        if len(wild) and high > low:
+            places = [f"{values[row]:g} for {wild['line'][row]} in {wild['env'][row]}" for row in wild.index]
+            journal.note(
+                f"Check {count(len(wild), 'value')} of '{trait}' far outside its usual range of {low:g} to "
+                f"{high:g}, used as given: {some(places, 3)}."
+            )
+
+
+def note_parts(phenotypes: Phenotypes) -> None:
+    """Where each trial or block of an environment has its own lines, its soil passes for their merit."""
+    design = phenotypes.design
+    for column in design.columns:
+        is_part = key(column) == "set" or role_of(column) in ("trial", "block")
+        if is_part and not constant_within(np.asarray(design[column]), np.asarray(design["env"])):
+            journal.note(
+                f"'{column}' divides an environment, and differences between its parts were credited to their lines. "
+                f"If the parts are trials or blocks, give --adjust {column}."
+            )
