@@ -79,8 +79,8 @@ class Setting:
         if self.shape is Mapping:
             pairs = value.items() if isinstance(value, Mapping) else map(self._pair, _several(value))
             return {str(name): self._one(item) for name, item in pairs}
-        if self.shape and self.option.metavar == "FILE" and isinstance(value, pd.Series) and is_numeric_dtype(value):
-            value = value.to_frame("value" if value.name is None else value.name)  # A trait, indexed by line.
+        if self.shape and self.option.metavar == "FILE" and _is_trait(value):
+            value = value.to_frame("value" if value.name is None else value.name)
         return tuple(map(self._one, _several(value))) if self.shape else self._one(value)
 
     def _pair(self, text: object) -> tuple[str, str]:
@@ -115,6 +115,11 @@ def without_none(hint: Any) -> Any:
     """X, for `X | None`."""
     members = [member for member in get_args(hint) if member is not NoneType]
     return members[0] if get_origin(hint) in (Union, UnionType) and len(members) == 1 else hint
+
+
+def _is_trait(value: Any) -> bool:
+    """A Series of numbers, indexed by names and not by position."""
+    return isinstance(value, pd.Series) and is_numeric_dtype(value) and not isinstance(value.index, pd.RangeIndex)
 
 
 def _several(value: Any) -> Iterable[Any]:
