@@ -11,7 +11,6 @@ from headrow import journal
 from headrow.arrays import Floats, Ints
 from headrow.commands.choosing import Clusters, by_trait, relationship_of, usual_repeats
 from headrow.commands.command import command
-from headrow.commands.evaluate import FLATTERY
 from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
 from headrow.commands.modelling import ModelOptions, prepare
 from headrow.commands.option import Option, Seed
@@ -27,6 +26,7 @@ from headrow.models.study import Study
 from headrow.training.group_scores import tables
 from headrow.training.groups import ALL, TRAINING, Design, Grouped, validate
 from headrow.training.pool import require_variation
+from headrow.validation.metrics import FLATTERY
 
 FULLY_REPEATED, FEWEST_REPEATS = 500, 2
 LINES_PER_FOLD = 2

@@ -19,9 +19,10 @@ from headrow.mixed.problem import Problem, Solution, Term
 from headrow.models.agreement import Agreement, scales
 from headrow.models.correlated import trait_correlations
 from headrow.models.genomic import GENOMIC, GXE, LINE, RESIDUAL, Fitted, env_means, forecast, main_effect, pose
-from headrow.models.model import Fit, Model, Request, each_trait
+from headrow.models.model import Fit, Model, Request
 from headrow.models.records import Records
 from headrow.models.study import Study
+from headrow.models.traits import each_trait
 
 # A new environment is taken to be half a fresh draw, and half like the average of those that were grown.
 CARRY_OVER = 0.5

@@ -20,9 +20,10 @@ from headrow.mixed.problem import Problem, Term, level_means
 from headrow.models.genomic import GENOMIC, RESIDUAL, Fitted, main_effect
 from headrow.models.line_mean import components, empirical, env_mean
 from headrow.models.line_means import LineMeans, line_means
-from headrow.models.model import Fit, Model, Request, each_trait
+from headrow.models.model import Fit, Model, Request
 from headrow.models.records import Records
 from headrow.models.study import Study
+from headrow.models.traits import each_trait
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,10 @@ from headrow.mixed.errors import Errors
 from headrow.mixed.kernel import Kernel
 from headrow.mixed.problem import Problem, Solution, Term, level_means
 from headrow.mixed.reml import Estimate
-from headrow.models.model import Component, Fit, Forecast, Precision, Request, Rule, each_trait
+from headrow.models.model import Component, Fit, Forecast, Precision, Request, Rule
 from headrow.models.records import Records
 from headrow.models.study import Study
+from headrow.models.traits import each_trait
 
 GENOMIC, LINE, GXE, RESIDUAL, REPEATS = "genomic", "line", "gxe", "residual", "repeats"
 

@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from headrow.arrays import Floats
+from headrow.arrays import Floats, known_mean
 from headrow.mixed.problem import level_means
 from headrow.models.genomic import LINE, RESIDUAL
 from headrow.models.line_means import LineMeans, line_means
-from headrow.models.model import Component, Fit, Forecast, Model, Precision, Request, each_trait
+from headrow.models.model import Component, Fit, Forecast, Model, Precision, Request
 from headrow.models.records import Records
 from headrow.models.study import Study
+from headrow.models.traits import each_trait
 
 
 def env_mean(records: Records, means: LineMeans, target: int) -> float:
@@ -20,12 +21,9 @@ def env_mean(records: Records, means: LineMeans, target: int) -> float:
 def empirical(predicted: Floats, means: LineMeans, extra: float = 0.0) -> Forecast:
     """A line mean, which is no breeding value, with the error of its records and an `extra` variance."""
     error, blank = means.error + extra, np.full(len(predicted), np.nan)
-    between = means.estimate.variances[0] if means.estimate else max(np.nanvar(predicted) - _mean(means.error), 0.0)
+    unexplained = float(np.nanvar(predicted) - np.nan_to_num(known_mean(means.error)))
+    between = means.estimate.variances[0] if means.estimate else max(unexplained, 0.0)
     return Forecast(predicted, blank, Precision(np.sqrt(error), blank, between / (between + error)))
-
-
-def _mean(values: Floats) -> float:
-    return float(np.nansum(values) / max(np.isfinite(values).sum(), 1))
 
 
 def components(means: LineMeans) -> list[Component]:

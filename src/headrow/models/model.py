@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
 from headrow.arrays import Floats, Mask
 from headrow.mixed.errors import Outside
 from headrow.models.study import Study
-from headrow.parallel import run_tasks
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -101,18 +97,3 @@ class Model:
     needs_own_records: bool = False
     needs_groups: bool = False
     fewest_envs: int = 1
-
-
-def each_trait(function: Callable[[Study, Request, str], T | None], study: Study, request: Request) -> dict[str, T]:
-    """What `function` gives for each trait that can be fitted. A final fit spreads them over cores."""
-    traits = [trait for trait, records in study.records.items() if records.fittable]
-    if request.final:
-        outcomes = run_tasks(_one_trait, (function, study, request), traits, "Fitting traits")
-    else:
-        outcomes = [function(study, request, trait) for trait in traits]
-    return {trait: outcome for trait, outcome in zip(traits, outcomes, strict=True) if outcome is not None}
-
-
-def _one_trait(shared: tuple[Callable[[Study, Request, str], T], Study, Request], trait: str) -> T:
-    function, study, request = shared
-    return function(study, request, trait)

@@ -14,9 +14,10 @@ from headrow.mixed.problem import Term
 from headrow.models.genomic import GENOMIC, Fitted, env_means, forecast, main_effect, pose
 from headrow.models.line_mean import env_mean
 from headrow.models.line_means import LineMeans, line_means
-from headrow.models.model import Fit, Forecast, Model, Precision, Request, each_trait
+from headrow.models.model import Fit, Forecast, Model, Precision, Request
 from headrow.models.records import merge
 from headrow.models.study import Study
+from headrow.models.traits import each_trait
 
 FEWEST_LINES = 8  # A smaller group has a mean, but no variance of its own.
 

@@ -7,6 +7,7 @@ from headrow.mixed.problem import centred, level_means
 
 METRICS = ("pearson", "nrmse", "best10", "best20")
 FEWEST_RECORDS = 3
+FLATTERY = 0.1  # A fall in correlation, from overall to within groups, that is worth saying.
 
 
 def correlations(observed: Floats, predicted: Floats, sets: Ints) -> Floats:

@@ -1,79 +1,44 @@
-"""From held-out predictions to metrics by environment, their means and errors, and paired comparisons of models."""
+"""The tables of an evaluation: metrics by environment, their means and errors, and paired comparisons of models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
-from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import centred
+from headrow.arrays import Floats, known_mean
+from headrow.models.study import Study
 from headrow.validation.folds import HeldOut
-from headrow.validation.metrics import METRICS, correlations, score
+from headrow.validation.metrics import METRICS
+from headrow.validation.scores import Scores
+from headrow.validation.splits import Fold
 
 ALL_TRAITS = "all traits"
-BATCHES = 10
 SIGNIFICANCE = 0.05
 NEGLIGIBLE = 0.005  # A difference in correlation that changes no decision, however consistent.
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """One trait. NaN marks an environment that could not be scored.
-
-    by_env: models x environments x `METRICS`, each the mean over repeats.
-    units: the same, for the units whose scatter gives standard errors: environments or, with only one, batches of
-        its lines. Repeats would not do: they share all their records.
-    within: each model's mean correlation after centring within groups of lines.
-    """
-
-    by_env: Floats
-    units: Floats
-    within: Floats
-    lines: Ints
-
-    @property
-    def means(self) -> Floats:
-        return _mean(self.by_env, axis=1)
-
-
-def score_trait(held: HeldOut, envs: int, groups: Ints, sign: int) -> Scores:
-    """`sign` is -1 where lower values are better. Levels within an environment are not compared."""
-    records, repeats = held.records, int(held.repeat.max())
-    sets = (held.repeat - 1) * envs + records.env
-    levels = held.repeat * (records.level.max() + 1) + records.level
-    observed, *predicted = (sign * _level(values, levels, sets) for values in (records.value, *held.predicted))
-    # A fold of good lines leaves a low mean to train on. Pooled as they are, folds would be ranked the wrong way round.
-    merits = [
-        sign * _level(own - centred(level, sets), levels, sets)
-        for own, level in zip(held.predicted, held.level, strict=True)
+def predictions_table(
+    held_out: Mapping[str, HeldOut], models: Sequence[str], split: Sequence[Fold], study: Study
+) -> pd.DataFrame:
+    names = pd.Index([fold.name for fold in split])
+    parts = [
+        pd.DataFrame(
+            {
+                "trait": trait,
+                "model": model,
+                "repeat": held.repeat,
+                "fold": names[held.fold],
+                "line": study.lines[held.records.line],
+                "env": study.envs[held.records.env],
+                "observed": held.records.value,
+                "predicted": predicted,
+            }
+        )
+        for trait, held in held_out.items()
+        for model, predicted in zip(models, held.predicted, strict=True)
     ]
-    models = np.stack([predicted, merits], axis=1)
-
-    def over_repeats(values: Floats, width: int) -> Floats:
-        padded = np.full((repeats * width, *values.shape[1:]), np.nan)
-        padded[: len(values)] = values
-        return _mean(padded.reshape(repeats, width, *values.shape[1:]), axis=0)
-
-    units = by_env = np.array([over_repeats(score(observed, own, merit, sets), envs) for own, merit in models])
-    first = held.repeat == 1
-    if np.count_nonzero(scored := np.isfinite(by_env[0, :, 0])) == 1:
-        here = scored[records.env]
-        batches = int(np.clip(np.count_nonzero(here & first) // 10, 2, BATCHES))
-        batch = (held.repeat[here] - 1) * batches + np.unique(records.line[here], return_inverse=True)[1] % batches
-        scores = (score(observed[here], own, merit, batch) for own, merit in models[:, :, here])
-        units = np.array([over_repeats(own, batches) for own in scores])
-    _, cells = np.unique(levels * (groups.max() + 1) + groups[records.line], return_inverse=True)
-    within = [correlations(centred(observed, cells), centred(merit, cells), sets) for merit in merits]
-    return Scores(by_env, units, _mean(np.array(within), axis=1), np.bincount(records.env[first], minlength=envs))
-
-
-def _level(values: Floats, levels: Ints, sets: Ints) -> Floats:
-    """With each level moved to the mean of its environment."""
-    if np.count_nonzero(np.bincount(levels)) == np.count_nonzero(np.bincount(sets)):
-        return values
-    return values - centred(values, sets) + centred(values, levels)
+    return pd.concat(parts, ignore_index=True)
 
 
 def metrics_table(scores: Mapping[str, Scores], models: Sequence[str], envs: pd.Index) -> pd.DataFrame:
@@ -103,7 +68,7 @@ def gains_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataF
     cases = {trait: (own.means, own.units) for trait, own in scores.items()}
     if len(cases) > 1 and len({units.shape for _, units in cases.values()}) == 1:
         means, units = zip(*cases.values(), strict=True)
-        cases[ALL_TRAITS] = np.mean(means, axis=0), _mean(np.array(units), axis=0)
+        cases[ALL_TRAITS] = np.mean(means, axis=0), known_mean(np.array(units), axis=0)
     rows = []
     for trait, (mean, unit) in cases.items():
         for a, b in permutations(range(len(models)), 2):
@@ -120,13 +85,9 @@ def gains_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataF
     return pd.DataFrame(rows, columns=["trait", "model", "over", *columns])
 
 
-def _mean(values: Floats, axis: int) -> Floats:
-    """`nanmean`, without its warning."""
-    number = np.isfinite(values).sum(axis=axis)
-    return np.asarray(np.nansum(values, axis=axis) / np.where(number, number, np.nan))
-
-
 def _error(units: Floats) -> Floats:
     """The standard error of the mean of each column."""
     freedom = np.isfinite(units).sum(axis=0) - 1
-    return np.sqrt(_mean((units - _mean(units, axis=0)) ** 2, axis=0) / np.where(freedom > 0, freedom, np.nan))
+    return np.sqrt(
+        known_mean((units - known_mean(units, axis=0)) ** 2, axis=0) / np.where(freedom > 0, freedom, np.nan)
+    )

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import pandas as pd
 
-from headrow.commands import forecasts, ranking
 from headrow.commands.command import command
 from headrow.commands.inputs import GenotypeOptions, PhenotypeFiles, PhenotypeOptions, load
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions
 from headrow.commands.option import Option, Seed
+from headrow.commands.predict import forecasts, ranking
 from headrow.commands.result import Result
 from headrow.commands.shortlist import ShortlistOptions, make_shortlist, workbook
 from headrow.errors import InputError

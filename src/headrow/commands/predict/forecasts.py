@@ -8,9 +8,9 @@ import pandas as pd
 
 from headrow import journal
 from headrow.arrays import Floats
-from headrow.commands import ranking
 from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load_candidates
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions, prepare
+from headrow.commands.predict import ranking
 from headrow.data.columns import find
 from headrow.data.limits import require_memory
 from headrow.errors import InputError, count, some

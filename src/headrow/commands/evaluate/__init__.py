@@ -10,6 +10,7 @@ import pandas as pd
 from headrow import journal
 from headrow.arrays import Ints
 from headrow.commands.command import command
+from headrow.commands.evaluate import wording
 from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions, prepare
 from headrow.commands.option import Option, Seed
@@ -24,13 +25,13 @@ from headrow.models.model import Model
 from headrow.models.study import Study
 from headrow.validation.folds import HeldOut, cross_validate
 from headrow.validation.metrics import FEWEST_RECORDS, METRICS
-from headrow.validation.splits import SCHEMES, Fold, Plan, Scheme
-from headrow.validation.summary import ALL_TRAITS, Scores, gains_table, metrics_table, score_trait, summary_table
+from headrow.validation.scores import Scores, score_trait
+from headrow.validation.splits import SCHEMES, Plan
+from headrow.validation.summary import gains_table, metrics_table, predictions_table, summary_table
 
 ENOUGH_PREDICTIONS = 3000
 MOST_REPEATS = 10
 CLUSTERED_LINES = 1000
-FLATTERY = 0.1  # A fall in correlation, from overall to within groups, that is worth saying.
 BYTES_PER_PREDICTION = 300
 
 
@@ -101,11 +102,11 @@ def evaluate(
         summary = summary.drop(columns="pearson_within_groups")
     gains = gains_table(scores, list(models)) if len(models) > 1 else None
     return Evaluation(
-        answer=(*_accuracy(summary, SCHEMES[name]), *_comparison(summary, gains), *_flattery(summary, groups, options)),
-        methods=_methods(models, SCHEMES[name], plan, study),
+        answer=wording.answer(summary, gains, SCHEMES[name], groups.max() + 1, options.by),
+        methods=wording.methods(models, SCHEMES[name], plan, study),
         summary=summary,
         metrics=metrics_table(scores, list(models), study.envs),
-        predictions=_predictions({trait: held_out[trait] for trait in scores}, list(models), split, study),
+        predictions=predictions_table({trait: held_out[trait] for trait in scores}, list(models), split, study),
         gains=gains,
     )
 
@@ -156,83 +157,3 @@ def _score(held_out: Mapping[str, HeldOut], study: Study, groups: Ints, programm
             "the models need a line's own records and the environments share no lines. Try another --scheme or --model."
         )
     return scores
-
-
-def _predictions(
-    held_out: Mapping[str, HeldOut], models: Sequence[str], split: Sequence[Fold], study: Study
-) -> pd.DataFrame:
-    names = pd.Index([fold.name for fold in split])
-    parts = [
-        pd.DataFrame(
-            {
-                "trait": trait,
-                "model": model,
-                "repeat": held.repeat,
-                "fold": names[held.fold],
-                "line": study.lines[held.records.line],
-                "env": study.envs[held.records.env],
-                "observed": held.records.value,
-                "predicted": predicted,
-            }
-        )
-        for trait, held in held_out.items()
-        for model, predicted in zip(models, held.predicted, strict=True)
-    ]
-    return pd.concat(parts, ignore_index=True)
-
-
-def _best(summary: pd.DataFrame) -> pd.DataFrame:
-    return summary[summary["model"] == summary.groupby("model", sort=False)["pearson"].mean().idxmax()]
-
-
-def _accuracy(summary: pd.DataFrame, scheme: Scheme) -> list[str]:
-    best = _best(summary)
-    which = f"{best['model'].iloc[0]}{' did best: it' if len(best) < len(summary) else ''}"
-    each = [f"{row.pearson:.2f} for {row.trait}" for row in best.itertuples()]
-    if len(best) == 1 and np.isfinite(error := best["pearson_se"].iloc[0]):
-        each = [f"{each[0]} (standard error {error:.2f})"]
-    reach = ", ".join(each) if len(each) <= 4 else f"{best['pearson'].mean():.2f}, on average over {len(each)} traits"
-    return [
-        f"Predicting {scheme.question}, {which} reached a correlation of {reach}.",
-        f"Keeping its top fifth would have caught {best['best20'].mean():.0f}% of the top fifth in the field; "
-        "luck catches 20%.",
-    ]
-
-
-def _comparison(summary: pd.DataFrame, gains: pd.DataFrame | None) -> list[str]:
-    if gains is None:
-        return []
-    best, trait = _best(summary)["model"].iloc[0], gains["trait"].iloc[-1]
-    own = gains[(gains["model"] == best) & (gains["trait"] == trait)]
-    scope = "" if summary["trait"].nunique() == 1 else "Over all traits, " if trait == ALL_TRAITS else f"For {trait}, "
-    clear, verdicts = own["verdict"] == "better", []
-    for rows, wording in (clear, "is really better than"), (~clear, "cannot be told apart from"):
-        others = [f"{row.over} ({row.pearson_difference:+.3f})" for row in own[rows].itertuples()]
-        verdicts += [f"{wording} {', '.join(others)}"] * bool(others)
-    return [f"{scope}{'by' if scope else 'By'} paired differences in correlation, {best} {'; it '.join(verdicts)}."]
-
-
-def _flattery(summary: pd.DataFrame, groups: Ints, options: ModelOptions) -> list[str]:
-    if "pearson_within_groups" not in summary:
-        return []
-    best = _best(summary)
-    tied = best[best["pearson"] - best["pearson_within_groups"] > FLATTERY]
-    each = [f"{row.trait} {row.pearson_within_groups:.2f} against {row.pearson:.2f}" for row in tied.itertuples()]
-    kind = "clusters of related lines" if options.by == CLUSTER else f"groups by {options.by}"
-    return [
-        f"The overall correlation flatters: part of it only tells the {groups.max() + 1} {kind} apart. "
-        f"Within groups it is lower: {'; '.join(each[:4])}."
-    ] * bool(each)
-
-
-def _methods(models: Mapping[str, Model], scheme: Scheme, plan: Plan, study: Study) -> str:
-    repeats = "done once" if plan.repeats == 1 else f"repeated {plan.repeats} times"
-    described = " ".join(f"The model {name} was {model.method}." for name, model in models.items())
-    return (
-        f"Prediction of {scheme.question} was tested on {count(len(study.lines), 'line')} in "
-        f"{count(len(study.envs), 'environment')}, by {scheme.method.format(folds=plan.folds, repeats=repeats)}. "
-        f"{described} Variances were estimated by REML in every fold. Pearson's correlation, the root mean square "
-        "error over the observed standard deviation (NRMSE), and the percentages of the best 10% and 20% of lines "
-        "recovered were computed within each environment and averaged (Montesinos-López et al. 2023). Standard errors "
-        "and paired t-tests are over environments or, with one environment, over batches of its lines."
-    )
