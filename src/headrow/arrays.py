@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and the mean of an array with gaps."""
 
 from typing import Any
 

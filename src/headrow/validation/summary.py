@@ -88,6 +88,5 @@ def gains_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataF
 def _error(units: Floats) -> Floats:
     """The standard error of the mean of each column."""
     freedom = np.isfinite(units).sum(axis=0) - 1
-    return np.sqrt(
-        known_mean((units - known_mean(units, axis=0)) ** 2, axis=0) / np.where(freedom > 0, freedom, np.nan)
-    )
+    squares = known_mean((units - known_mean(units, axis=0)) ** 2, axis=0)
+    return np.sqrt(squares / np.where(freedom > 0, freedom, np.nan))
