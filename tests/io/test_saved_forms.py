@@ -232,3 +232,11 @@ def test_a_star_joins_every_sheet_of_records_each_as_an_environment(tmp_path):
     assert joined.design["env"].tolist() == ["St. Paul", "St. Paul", "St. Louis", "St. Louis"]
     assert joined.values["GY"].tolist() == [1.5, 2, 1.5, 3]
     assert [kind for kind, _ in contents(tmp_path / "book.xlsx")] == ["phenotypes", "phenotypes", "remarks"]
+
+
+def test_true_in_a_workbook_is_not_the_number_one(tmp_path):
+    plots = pd.DataFrame({"check": [True, False, False], "line": [1, 2, 0], "GY": [1, 0, 2.5]})
+    plots.to_excel(tmp_path / "book.xlsx", index=False, engine="xlsxwriter")
+    phenotypes = read_phenotypes([tmp_path / "book.xlsx"])
+    assert phenotypes.design[["line", "check"]].to_numpy().tolist() == [["1", "True"], ["2", "False"], ["0", "False"]]
+    assert phenotypes.values["GY"].tolist() == [1, 0, 2.5]

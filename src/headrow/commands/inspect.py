@@ -34,7 +34,7 @@ from headrow.io.synonyms import read_synonyms
 from headrow.mixed.nested import centred_diagonal
 
 MOST_LINES_COMPARED = 10_000  # The search for near-identical lines needs their whole kinship.
-_GENOTYPES = ("markers", "kinship")
+_RELATIVES = ("markers", "kinship", "pedigree")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ def inspect(
     phenotyped = [name for table in tables for name in possible_lines(table)]
     found: list[_Found] = []
     for kind, source, label in sorted(parts, key=lambda part: list(_READERS).index(part[0])):
-        known = {*_lines(found, (*_GENOTYPES, "pedigree")), *renamed}
+        known = {*_lines(found, _RELATIVES), *renamed}
         columns = Columns(line=line, env=env, known_lines=known, known_envs=_envs(found, "phenotypes"))
         item = _READERS[kind](source, _Hints(columns, phenotyped, ploidy))
         used = synonyms_in(item.lines, renamed, label)
@@ -192,19 +192,26 @@ def _pairs(found: Sequence[_Found]) -> Iterator[tuple[str, Sequence[str], Sequen
     """Each file's names, and those that a command would look them up in."""
     described = _envs(found, "environments")
     for position, item in enumerate(found):
-        earlier = [other for other in found[:position] if other.lines and other.file != item.file]
-        against = [other for other in earlier if other.kind in (*_GENOTYPES, "pedigree")]
-        container = item.file.partition("#")[0]  # An R file's or a workbook's own kinship is the one it is used with.
-        against = [o for o in against if o.kind == "kinship" and o.file.partition("#")[0] == container] or against
-        if item.kind == "list of lines":
-            against = against or [other for other in earlier if other.kind == "phenotypes"]
-        own_pedigree = any(other.file == item.file for other in found[:position])
-        # Marker files may well hold different lines, as those of two heterotic groups do.
-        apart = item.kind == "markers" and set(item.lines).isdisjoint(_lines(against, ["markers"]) or item.lines)
-        if item.lines and against and not own_pedigree and not apart:
-            yield item.file, item.lines, _lines(against, _READERS), " or ".join(o.file for o in against), "line"
+        if item.lines and (against := _references(item, found[:position])):
+            yield item.file, item.lines, _lines(against, _READERS), " or ".join(one.file for one in against), "line"
         if item.kind == "phenotypes" and described:
             yield item.file, item.envs, described, "the covariates", "environment"
+
+
+def _references(item: _Found, earlier: Sequence[_Found]) -> list[_Found]:
+    """The files that should know the lines of this one."""
+    if any(other.file == item.file for other in earlier):  # Phenotypes that are their own pedigree.
+        return []
+    relatives = [other for other in earlier if other.kind in _RELATIVES]
+    # An R file's or a workbook's own kinship is the one that it is used with.
+    container = item.file.partition("#")[0]
+    own = [other for other in relatives if other.kind == "kinship" and other.file.partition("#")[0] == container]
+    against = own or relatives
+    if item.kind == "list of lines":
+        return against or [other for other in earlier if other.kind == "phenotypes"]
+    # Marker files may well hold different lines, as those of two heterotic groups do.
+    genotyped = _lines(against, ["markers"])
+    return [] if item.kind == "markers" and genotyped and set(item.lines).isdisjoint(genotyped) else against
 
 
 def _compare(

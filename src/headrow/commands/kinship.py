@@ -1,6 +1,6 @@
 """How are the lines related?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -15,7 +15,7 @@ from headrow.data.limits import require_memory
 from headrow.data.markers import Markers
 from headrow.errors import InputError, count
 from headrow.genetics.duplicates import near_identical
-from headrow.genetics.genotypes import Genotypes
+from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.imputation import masked_accuracy
 from headrow.genetics.quality import Quality, screen
 from headrow.genetics.structure import Structure, population_structure
@@ -80,36 +80,39 @@ def kinship(
     large = isinstance(relationship, Genotypes) and len(lines) * relationship.markers.calls.size > LARGE_PRODUCT
     matrix = relationship.block(np.arange(len(lines)), dtype=np.float32 if large else np.float64)
     structure = population_structure(matrix, clusters)
-    answer = [f"Related {count(len(lines), 'line')}.", _describe(structure)]
-    marker_qc = duplicates = imputation = None
-    if markers is not None:
-        quality, usable = screen(markers, np.ones(len(markers.lines), bool), genotypes.min_maf, genotypes.max_missing)
-        marker_qc = _marker_table(markers, quality)
-        if isinstance(relationship, Genotypes) and genotypes.impute == "mean":
-            called = relationship.markers  # The same, without a copy.
-        else:
-            called = markers.subset(usable, quality.kept)
-        duplicates = near_identical(called, _among(matrix, lines, called.lines))
-        missing = quality.missing[quality.kept].mean()
-        answer[0] = (
-            f"Related {count(len(lines), 'line')} by {len(called.names):,} of {count(len(markers.names), 'marker')}, "
-            f"in which {missing:.1%} of calls were missing."
-        )
-        if missing and genotypes.impute != "mean":
-            imputation = masked_accuracy(called, genotypes.impute, seed)
-            answer.append(_accuracy(imputation))
     scores = {f"pc{number}": column for number, column in enumerate(structure.components.T, 1)}
-    return Relatedness(
-        answer=tuple(answer),
+    result = Relatedness(
+        answer=(f"Related {count(len(lines), 'line')}.", _describe(structure)),
         methods=_methods(genotypes, clusters),
         kinship=pd.DataFrame(matrix, lines.rename("line"), lines.rename(None), copy=False),
         structure=pd.DataFrame({"line": lines, "cluster": structure.clusters, **scores}),
-        marker_qc=marker_qc,
-        duplicates=duplicates,
-        imputation=imputation,
         tree=pd.DataFrame(structure.linkage, columns=["left", "right", "height", "size"]),
         components=pd.DataFrame({"component": list(scores), "share": structure.shares}),
     )
+    return result if markers is None else _with_markers(result, markers, relationship, genotypes, seed)
+
+
+def _with_markers(
+    result: Relatedness, markers: Markers, relationship: Relationship, options: GenotypeOptions, seed: int
+) -> Relatedness:
+    """With what only the calls can tell: their quality, duplicate lines, and the accuracy of imputation."""
+    quality, usable = screen(markers, np.ones(len(markers.lines), bool), options.min_maf, options.max_missing)
+    if isinstance(relationship, Genotypes) and options.impute == "mean":
+        called = relationship.markers  # The same, without a copy.
+    else:
+        called = markers.subset(usable, quality.kept)
+    duplicates = near_identical(called, _among(result.kinship.to_numpy(), relationship.lines, called.lines))
+    missing = quality.missing[quality.kept].mean()
+    answer = [
+        f"Related {count(len(relationship.lines), 'line')} by {len(called.names):,} of "
+        f"{count(len(markers.names), 'marker')}, in which {missing:.1%} of calls were missing.",
+        *result.answer[1:],
+    ]
+    imputation = masked_accuracy(called, options.impute, seed) if missing and options.impute != "mean" else None
+    if imputation is not None:
+        answer.append(_accuracy(imputation))
+    marker_qc = _marker_table(markers, quality)
+    return replace(result, answer=tuple(answer), marker_qc=marker_qc, duplicates=duplicates, imputation=imputation)
 
 
 def _among(matrix: Floats, lines: pd.Index, wanted: pd.Index) -> Floats:

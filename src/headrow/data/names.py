@@ -5,9 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from headrow import journal
+from headrow.arrays import Ints
 from headrow.errors import count, some
 
 _DOTTED_BY_R = re.compile(r"[^\w.]")
@@ -54,6 +56,11 @@ def is_mangled(name: str, original: str) -> bool:
 
 def respelled(names: pd.Index, spellings: Mapping[str, str]) -> pd.Index:
     return pd.Index([spellings.get(name, name) for name in names]) if spellings else names
+
+
+def occurrences(names: pd.Index) -> Ints:
+    """How often each name has come before."""
+    return np.asarray(names.to_series().groupby(level=0).cumcount())
 
 
 def variants(names: Iterable[str]) -> list[list[str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from headrow.data.limits import require_memory
 from headrow.data.markers import MISSING, Markers
-from headrow.data.names import reconcile, respelled
+from headrow.data.names import occurrences, reconcile, respelled
 from headrow.errors import InputError, some
 from headrow.genetics.alignment import align, named_as
 from headrow.genetics.quality import tally
@@ -58,4 +58,4 @@ def _join(ours: Markers, theirs: Markers) -> Markers:
 
 def _samples(lines: pd.Index) -> pd.MultiIndex:
     """Each name, and which of its samples it is."""
-    return pd.MultiIndex.from_arrays([lines, lines.to_series().groupby(level=0).cumcount()])
+    return pd.MultiIndex.from_arrays([lines, occurrences(lines)])

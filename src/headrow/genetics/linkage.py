@@ -30,6 +30,7 @@ def linked_markers(calls: Calls, means: Floats, columns: Ints, among: Ints, numb
         r = quarters[:, block].T @ others
         r /= norms[among]
         r *= block[:, None] != among
-        best = np.argpartition(-np.abs(r), number - 1, axis=1)[:, :number]
+        strength = np.abs(r)
+        best = strength.argmax(axis=1)[:, None] if number == 1 else (-strength).argpartition(number - 1)[:, :number]
         partners[span], correlations[span] = among[best], np.take_along_axis(r, best, axis=1) / norms[block, None]
     return partners, correlations

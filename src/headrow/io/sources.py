@@ -16,7 +16,7 @@ from headrow.io.delimited import Grid, split_cells
 from headrow.io.files import file_kind, locate, read_utf8
 from headrow.io.layout import SAMPLE_ROWS, find_header, find_layout
 from headrow.io.table import Table
-from headrow.io.text import as_text, clean
+from headrow.io.text import as_text, cleaner
 
 
 def read_table(source: Source, what: str, fits: Callable[[Table], bool] = lambda _: True, blanks: bool = True) -> Table:
@@ -67,23 +67,28 @@ def _index_holds_names(frame: pd.DataFrame) -> bool:
 
 
 def _sheet_table(rows: list[list[Any]], source: str) -> Table:
-    texts = [[as_text(cell) for cell in row] for row in rows]
-    start = find_header(texts[:SAMPLE_ROWS])
-    title = "\n".join("\t".join(row) for row in texts[:start])
-    return _table(Grid.of(np.array(texts[start:], dtype=object), start + 1), source, title=title)
+    head = [[as_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+    start = find_header(head)
+    # To Python, TRUE and 1 are the same cell.
+    cells = [[str(cell) if isinstance(cell, bool) else cell for cell in row] for row in rows[start:]]
+    grid = Grid.of(np.array(cells, dtype=object), start + 1)
+    texts = np.array([*map(as_text, grid.texts), ""], dtype=object)  # NaN has the code -1.
+    return _table(replace(grid, texts=texts), source, title="\n".join(map("\t".join, head[:start])))
 
 
 def _table(grid: Grid, source: str, separator: str | None = None, title: str = "") -> Table:
     """Strip the cells, and drop empty rows, empty columns and repeats of the header."""
-    same, cells = pd.factorize(np.fromiter(map(clean, grid.texts), object, len(grid.texts)))
-    codes = same[grid.codes]
+    codes, cells = grid.codes, np.fromiter(map(cleaner("".join(grid.texts)), grid.texts), object, len(grid.texts))
     filled = (cells != "")[codes]
     if not filled.any():
         raise InputError(f"{source} is empty.")
     columns, body = filled.any(axis=0), filled.any(axis=1)
-    repeats = np.flatnonzero((codes == codes[0]).all(axis=1))
+    header = cells[codes[0]]
+    first = columns.argmax()
+    alike = np.flatnonzero(cells[codes[:, first]] == header[first])
+    repeats = alike[(cells[codes[alike]] == header).all(axis=1)]
     body[repeats] = False
     if len(repeats) > 1 and columns.sum() > 1:
         journal.note(f"{source}: skipped {count(len(repeats) - 1, 'repeat')} of the header.")
     by_column = cells[codes.T[columns].compress(body, axis=1)]  # Each column in one piece, as it will be read.
-    return Table(tuple(cells[codes[0, columns]]), by_column.T, grid.rows[body], source, separator, title.strip())
+    return Table(tuple(header[columns]), by_column.T, grid.rows[body], source, separator, title.strip())

@@ -10,6 +10,7 @@ import pandas as pd
 
 from headrow import journal
 from headrow.data.markers import Markers
+from headrow.data.names import occurrences
 from headrow.errors import InputError, count, some
 from headrow.genetics.combine import combine
 from headrow.io import Source
@@ -96,7 +97,7 @@ def _named_apart(markers: Markers) -> Markers:
     names = markers.names
     if names.is_unique:
         return markers
-    repeat = names.to_series().groupby(level=0).cumcount().to_numpy()
+    repeat = occurrences(names)
     journal.note(
         f"{markers.source} repeats {count(names[repeat > 0].nunique(), 'marker name')} "
         f"({some(names[repeat == 1], 3)}); all were kept, the later ones with #2, #3 and so on after the name."

@@ -10,6 +10,8 @@ from headrow.data.columns import key, role_of
 from headrow.data.markers import Calls
 from headrow.errors import InputError, some
 from headrow.io.markers.cells import ABSENT
+from headrow.io.sheets.frame import FrameSheet
+from headrow.io.sheets.sheet import Sheet
 
 MARKER_WORDS = {"marker", "markers", "markerid", "markername", "snp", "snps", "snpid", "snpname", "rs", "rsid", "locus"}
 MARKER_WORDS |= {"loci", "locusname", "variant", "variantid", "probe", "probeid", "probesetid", "assay", "alleleid"}
@@ -74,9 +76,12 @@ def _by_calls(values: Calls) -> bool | None:
     return False if across > max(0.05, 3 * down) and rows > columns else None
 
 
-def undecided(rows: Sequence[str], columns: Sequence[str], source: str) -> InputError:
-    return InputError(
-        f"{source} could be read two ways: its lines may be the rows ({some(rows, 3)}) or the columns "
+def by_index(sheet: Sheet, rows: Sequence[str], columns: Sequence[str]) -> bool:
+    """When nothing else tells: a frame's index holds the lines, by custom. A file is refused."""
+    if isinstance(sheet, FrameSheet) and sheet.indexed:
+        return True
+    raise InputError(
+        f"{sheet.source} could be read two ways: its lines may be the rows ({some(rows, 3)}) or the columns "
         f"({some(columns, 3)}). Write 'line' or 'marker' above the first column, for what that column holds."
     )
 

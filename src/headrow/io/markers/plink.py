@@ -4,14 +4,17 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from headrow import journal
 from headrow.data.limits import require_memory
 from headrow.data.markers import CACHE_CELLS, MISSING, Markers, spans
 from headrow.errors import InputError, count, some
+from headrow.io.delimited import Grid
 from headrow.io.files import open_bytes, read_utf8
 from headrow.io.markers.cells import Decoder, Meaning, read_count
 from headrow.io.markers.coding import by_marker, raw_markers
@@ -52,17 +55,18 @@ def read_bed(path: Path, ploidy: int | None) -> Markers:
     calls = np.empty(packed.shape, np.uint32)
     for span in spans(*packed.shape, CACHE_CELLS):
         _FOUR_CALLS[:, 0].take(packed[span], out=calls[span], mode="clip")
-    names = [_site_name(site) for site in sites]
-    raw = raw_markers(_lines(samples, fam), names, calls.view(np.int8)[:, : len(samples)].T, str(bed), "PLINK bed")
-    alleles = np.array([[_allele(site[4]), _allele(site[5])] for site in sites], dtype=object)
-    return replace(raw, alleles=alleles, coding="dosages of allele 1")
+    names = _site_names(sites)
+    raw = raw_markers(
+        _lines(samples.tolist(), fam), names, calls.view(np.int8)[:, : len(samples)].T, str(bed), "PLINK bed"
+    )
+    return replace(raw, alleles=_alleles(sites[:, 4:]), coding="dosages of allele 1")
 
 
 def read_ped(path: Path, ploidy: int | None) -> Markers:
     """Two cells for each marker, one allele in each."""
     _check_diploid(path, ploidy)
     ped, map_ = _companion(path, ".ped"), _companion(path, ".map")
-    names = [_site_name(site) for site in _fields(map_, (3, 4))]
+    names = _site_names(_fields(map_, (3, 4)))
     sheet, decoder = TextSheet(ped, " "), Decoder(_read_allele)
     if (found := len(sheet.row(0))) != LABELS + 2 * len(names):
         raise InputError(
@@ -99,8 +103,7 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str]) -> Markers:
         lines, names = _lines(body.labels, sheet.source), [part[0] for part in parts]
         raw = raw_markers(lines, names, body.values.take(additive, axis=1), sheet.source, "PLINK raw")
         alleles = [part[1:] for part in parts]
-    labelled = replace(raw, alleles=np.array([[_allele(allele) for allele in pair] for pair in alleles], dtype=object))
-    return from_dosages(labelled, ploidy or 2)
+    return from_dosages(replace(raw, alleles=_alleles(np.array(alleles, dtype=object))), ploidy or 2)
 
 
 def _companion(path: Path, suffix: str) -> Path:
@@ -111,24 +114,28 @@ def _companion(path: Path, suffix: str) -> Path:
     raise InputError(f"{path} needs {stem.with_suffix(suffix).name} beside it, and there is no such file.")
 
 
-def _fields(path: Path, widths: tuple[int, ...]) -> list[list[str]]:
-    rows = []
+def _fields(path: Path, widths: tuple[int, ...]) -> NDArray[Any]:
+    """Rows x columns of text, from a file with no header and one of these numbers of columns."""
+    cells: list[str] = []
     for number, row in enumerate(read_utf8(path).decode().split("\n"), 1):
         fields = row.split()
         if len(fields) not in widths:
             fields = row.strip().split("\t")  # Between tabs, a name may hold blanks.
         if len(fields) in widths:
-            rows.append(fields)
+            cells += fields
+            widths = (len(fields),)
         elif row.strip():
             raise InputError(
                 f"{path}, row {number}: found {count(len(row.split()), 'cell')} where {widths[-1]} were expected. "
                 "Export it again; names in PLINK files cannot hold blanks."
             )
-    return rows
+    return np.fromiter(cells, object, len(cells)).reshape(-1, widths[0])
 
 
-def _site_name(site: list[str]) -> str:
-    return f"{site[0]}:{site[:4][-1]}" if site[1] == "." else site[1]
+def _site_names(sites: NDArray[Any]) -> list[str]:
+    """A marker with no name is called by its chromosome and position."""
+    chromosomes, names, positions = sites[:, 0], sites[:, 1], sites[:, :4][:, -1]
+    return [f"{chromosomes[at]}:{positions[at]}" if name == "." else name for at, name in enumerate(names)]
 
 
 def _lines(samples: Sequence[Sequence[str]], source: Path | str) -> list[str]:
@@ -149,6 +156,11 @@ def _family_and_name(column: str) -> list[str]:
     if column[:half] == column[half + 1 :] and column[half] == "_":
         return [column[:half]] * 2
     return column.split("_", 1) if "_" in column else ["", column]
+
+
+def _alleles(texts: NDArray[Any]) -> NDArray[Any]:
+    grid = Grid.of(texts)
+    return np.array(list(map(_allele, grid.texts)), dtype=object)[grid.codes]
 
 
 def _allele(text: str) -> str:

@@ -16,7 +16,6 @@ from headrow.io.markers import orientation
 from headrow.io.markers.cells import ABSENT, ABSENT_NUMBERS, Decoder, compact, read_call
 from headrow.io.markers.coding import decode, raw_markers
 from headrow.io.markers.orientation import CHROMOSOME_WORDS, MAP_WORDS, MARKER_WORDS, POSITION_WORDS, says_lines
-from headrow.io.sheets.frame import FrameSheet
 from headrow.io.sheets.sheet import HEAD_COLUMNS, Body, Sheet, trimmed
 from headrow.io.table import SUMMARIES
 
@@ -68,11 +67,11 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str], format: str =
         in_rows = bool(maps)
     if in_rows is None:
         in_rows = orientation.by_contents(rows, columns, values, header[naming], sheet.source)
-    if in_rows is None and not (isinstance(sheet, FrameSheet) and sheet.indexed):  # An index is of lines by custom.
-        raise orientation.undecided(rows, columns, sheet.source)
+    if in_rows is None:
+        in_rows = orientation.by_index(sheet, rows, columns)
     if others := [name for position, name in enumerate(notes) if name and position != naming]:
         journal.note(f"{sheet.source}: {count(len(others), 'column')} did not hold calls ({some(others)}).")
-    if in_rows is False:
+    if not in_rows:
         raw = raw_markers(columns, rows, values.T, sheet.source, "table with markers in rows")
     else:
         raw = raw_markers(rows, columns, values, sheet.source, format or "table with lines in rows")

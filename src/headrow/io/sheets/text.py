@@ -27,7 +27,7 @@ from headrow.io.sheets.sheet import (
     Values,
     trimmed,
 )
-from headrow.io.text import clean
+from headrow.io.text import cleaner
 
 Row = tuple[int, bytes]
 BlockReader = Callable[[Sequence[Labels], Sequence[bytes]], Values]
@@ -134,12 +134,12 @@ class TextSheet(Sheet):
             raise ValueError("ragged")
         if tail:
             bodies = [self.separator.join(self._cells(body)[:-tail]).encode() for body in bodies]
-        tidy = _cleaner(text)
+        tidy = cleaner(text)
         return [tuple(map(tidy, row[:lead])) for row in cells], bodies
 
     def _cells(self, row: bytes) -> list[str]:
         text = row.decode(errors="ignore")
-        return list(map(_cleaner(text), split_row(text, self.separator)))
+        return list(map(cleaner(text), split_row(text, self.separator)))
 
     @cached_property
     def _has_blanks(self) -> bool:
@@ -186,8 +186,3 @@ def _labels(separator: bytes, lead: int) -> re.Pattern[bytes]:
     """The first `lead` cells of a row, which may be quoted."""
     escaped = re.escape(separator)
     return re.compile(rb'(?:(?: *(?:"[^"]*")+ *|[^%b]*)%b){%d}' % (escaped, escaped, lead))
-
-
-def _cleaner(text: str) -> Callable[[str], str]:
-    """What the cells of `text` need: a glance shows that most need only be stripped."""
-    return str.strip if text.isascii() and "'" not in text else clean
