@@ -34,8 +34,8 @@ def test_a_frame_is_one_value_and_none_is_the_default():
 
 
 def test_a_series_of_numbers_is_a_table_and_one_of_text_is_a_list():
-    files = {"phenotypes": pd.Series([1.0, 3.0, 2.0], ["a", "b", "c"]), "model": "line-mean"}
-    assert headrow.predict(**files).predictions["line"].tolist() == ["b", "c", "a"]
+    files = {"phenotypes": pd.Series([1.0, 3.0, 2.0], [775, 12, 3]), "model": "line-mean"}
+    assert headrow.predict(**files).predictions["line"].tolist() == ["12", "3", "775"]
     assert rank(pd.Series(["a.csv", "b.csv"])).received["files"].plots == ("a.csv", "b.csv")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from headrow import journal
+from headrow import parallel
 from headrow.commands import COMMANDS
 from headrow.commands.command import command
 from headrow.commands.option import Seed
@@ -103,12 +103,17 @@ class Demo(Result):
 def demo(*, seed: Seed = 0) -> Demo:
     """What does it do? Simulates a breeding programme, writes its files, and runs the main commands on them."""
     inputs = input_files(seed)
-    files, results = dict(inputs), {}
-    for name in journal.progress(TOUR, "Running the commands", len(TOUR)):
-        options = {key: files.get(str(value), value) for key, value in TOUR[name].items()}
-        results[name] = getattr(import_module(f"headrow.commands.{name}"), name)(**options)
-        files |= {f"{name}/{table}.csv": frame for table, frame in results[name].tables.items()}
-    return Demo(answer=_answer(inputs, files["predict/predictions.csv"]), inputs=inputs, results=results)
+    trials = _step(inputs, "blues")
+    later = [name for name in TOUR if name != "blues"]
+    outcomes = parallel.run_tasks(_step, {**inputs, BLUES: trials.tables["blues"]}, later, "Running the commands")
+    results = {"blues": trials, **dict(zip(later, outcomes, strict=True))}
+    return Demo(answer=_answer(inputs, results["predict"].tables["predictions"]), inputs=inputs, results=results)
+
+
+def _step(files: Mapping[str, pd.DataFrame], name: str) -> Result:
+    options = {key: files.get(str(value), value) for key, value in TOUR[name].items()}
+    result: Result = getattr(import_module(f"headrow.commands.{name}"), name)(**options)
+    return result
 
 
 def input_files(seed: int = 0) -> dict[str, pd.DataFrame]:

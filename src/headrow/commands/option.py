@@ -80,7 +80,8 @@ class Setting:
             pairs = value.items() if isinstance(value, Mapping) else map(self._pair, _several(value))
             return {str(name): self._one(item) for name, item in pairs}
         if self.shape and self.option.metavar == "FILE" and _is_trait(value):
-            value = value.to_frame("value" if value.name is None else value.name)
+            named = value.rename_axis([name or "line" for name in value.index.names])
+            value = named.to_frame("value" if value.name is None else value.name)
         return tuple(map(self._one, _several(value))) if self.shape else self._one(value)
 
     def _pair(self, text: object) -> tuple[str, str]:
@@ -119,7 +120,9 @@ def without_none(hint: Any) -> Any:
 
 def _is_trait(value: Any) -> bool:
     """A Series of numbers, indexed by names and not by position."""
-    return isinstance(value, pd.Series) and is_numeric_dtype(value) and not isinstance(value.index, pd.RangeIndex)
+    if not isinstance(value, pd.Series) or not is_numeric_dtype(value):
+        return False
+    return bool(value.index.name) or not value.index.equals(pd.RangeIndex(len(value)))
 
 
 def _several(value: Any) -> Iterable[Any]:
