@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from headrow import journal
-from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load, load_lines
+from headrow.commands.inputs import load, load_lines
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.errors import InputError
 
 

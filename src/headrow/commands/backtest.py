@@ -12,7 +12,8 @@ from headrow.commands.amount import Amount, listed
 from headrow.commands.cases import NEEDS, Setting
 from headrow.commands.choosing import CandidateOptions, Clusters, Heritability, by_trait, usual_repeats
 from headrow.commands.command import command
-from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
+from headrow.commands.inputs import load
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result
 from headrow.commands.targets import TargetOptions

@@ -8,7 +8,8 @@ import pandas as pd
 
 from headrow.commands.command import command
 from headrow.commands.display import MOST_ROWS
-from headrow.commands.inputs import ColumnOptions, Synonyms, load_records
+from headrow.commands.inputs import load_records
+from headrow.commands.inputs.options import ColumnOptions, Synonyms
 from headrow.commands.option import Option
 from headrow.commands.result import Result, unsaved
 from headrow.errors import count, some

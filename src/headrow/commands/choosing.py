@@ -10,7 +10,6 @@ from typing import Annotated
 import pandas as pd
 
 from headrow import journal
-from headrow.commands import joining
 from headrow.commands.inputs import listed_names, load_lines
 from headrow.commands.option import Option
 from headrow.errors import InputError, count, some
@@ -86,7 +85,7 @@ def genotyped_lines(source: LineSource, programme: Programme, what: str) -> pd.I
     if len(absent := names[~names.isin(called)]):
         raise InputError(
             f"There are no genotypes in {relationship.source} for {len(absent):,} of the {len(names):,} {what}: "
-            f"{some(absent)}.{joining.suggestions(absent, called)} Mend or remove those names."
+            f"{some(absent)}.{suggestions(absent, called)} Mend or remove those names."
         )
     return load_lines(names, programme, what, relationship.lines).sort_values()
 
@@ -113,10 +112,7 @@ def usual_repeats(lines: int, fully_repeated: int, fewest: int) -> int:
     """The paper's 100. More lines make each repeat dearer and steadier, so past `fully_repeated` there are fewer."""
     repeats = max(min(int(MOST_REPEATS * (fully_repeated / max(lines, 1)) ** 2), MOST_REPEATS), fewest)
     if repeats < MOST_REPEATS:
-        journal.note(
-            f"Made {repeats} repeats and not {MOST_REPEATS}, as those of {count(lines, 'line')} differ little; "
-            "--repeats sets another number."
-        )
+        journal.note(f"Made {repeats} repeats and not {MOST_REPEATS}, for {count(lines, 'line')}; --repeats sets more.")
     return repeats
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from headrow.commands.command import command
-from headrow.commands.inputs import Env, Line, Ploidy, Synonyms
-from headrow.commands.joining import synonyms_in
+from headrow.commands.inputs.joining import synonyms_in
+from headrow.commands.inputs.options import Env, Line, Ploidy, Synonyms
 from headrow.commands.option import Option
 from headrow.commands.result import Result
 from headrow.data.markers import MISSING

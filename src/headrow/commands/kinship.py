@@ -8,7 +8,8 @@ import pandas as pd
 
 from headrow.arrays import Floats
 from headrow.commands.command import command
-from headrow.commands.inputs import GenotypeOptions, load
+from headrow.commands.inputs import load
+from headrow.commands.inputs.options import GenotypeOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result, unsaved
 from headrow.data.limits import require_memory

@@ -13,7 +13,8 @@ from headrow.commands import choosing
 from headrow.commands.amount import Amount, how_many
 from headrow.commands.choosing import LINES, CandidateOptions, Clusters, Heritability
 from headrow.commands.command import command
-from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
+from headrow.commands.inputs import load
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result, unsaved
 from headrow.errors import InputError, count, some

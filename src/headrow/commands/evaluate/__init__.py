@@ -11,7 +11,8 @@ from headrow import journal
 from headrow.arrays import Ints
 from headrow.commands.command import command
 from headrow.commands.evaluate import wording
-from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load
+from headrow.commands.inputs import load
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions, prepare
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result

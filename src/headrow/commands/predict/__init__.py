@@ -9,7 +9,8 @@ from typing import Annotated
 import pandas as pd
 
 from headrow.commands.command import command
-from headrow.commands.inputs import GenotypeOptions, PhenotypeFiles, PhenotypeOptions, load
+from headrow.commands.inputs import load
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeFiles, PhenotypeOptions
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.predict import forecasts, ranking

@@ -8,7 +8,8 @@ import pandas as pd
 
 from headrow import journal
 from headrow.arrays import Floats
-from headrow.commands.inputs import GenotypeOptions, PhenotypeOptions, load_candidates
+from headrow.commands.inputs import load_candidates
+from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions, prepare
 from headrow.commands.predict import ranking
 from headrow.data.columns import find

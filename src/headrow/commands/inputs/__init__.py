@@ -1,25 +1,23 @@
-"""The options that name the input files, and reading them all into one programme."""
+"""Reading all the input files into one programme."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from headrow import journal, parallel
-from headrow.commands import joining
-from headrow.commands.joining import Relatives
-from headrow.commands.option import Option
+from headrow.commands.inputs import joining
+from headrow.commands.inputs.joining import Relatives
+from headrow.commands.inputs.options import ColumnOptions, GenotypeOptions, PhenotypeOptions
 from headrow.data.columns import find, lookup
 from headrow.data.kinship import Kinship
-from headrow.data.markers import HIGHEST_PLOIDY, Markers
+from headrow.data.markers import Markers
 from headrow.data.names import reconcile, respelled
 from headrow.data.phenotypes import Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.genetics.consensus import merge_samples
 from headrow.genetics.genotypes import Genotypes, Relationship, learn_genotypes
-from headrow.genetics.imputation import IMPUTERS
 from headrow.genetics.pedigree import add_hybrids, pedigree_kinship, single_step
 from headrow.genetics.programme import Programme
 from headrow.io import Source
@@ -35,54 +33,6 @@ from headrow.io.phenotypes.records import Columns
 from headrow.io.phenotypes.traits import usable_traits
 from headrow.io.synonyms import read_synonyms
 from headrow.io.table import Table
-
-PhenotypeFiles = Annotated[Sequence[Source], Option("Trait values of lines in environments.", metavar="FILE")]
-Line = Annotated[str | None, Option("Column of line names. Default: a usual name.", metavar="COLUMN")]
-Env = Annotated[
-    Sequence[str], Option("Column of environments; several make one. Default: usual names.", metavar="COLUMN")
-]
-Ploidy = Annotated[
-    int | None, Option("Copies of each chromosome. Default: as the calls show.", minimum=1, maximum=HIGHEST_PLOIDY)
-]
-Synonyms = Annotated[Source | None, Option("Other names of lines: the columns synonym and line.", metavar="FILE")]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ColumnOptions:
-    trait: Annotated[Sequence[str], Option("Trait to analyse. Default: every trait.", metavar="NAME")] = ()
-    line: Line = None
-    env: Env = ()
-    env_columns: Annotated[
-        str | None, Option("The file has one column an environment, with values of this trait.", metavar="TRAIT")
-    ] = None
-    only_env: Annotated[Sequence[str], Option("Use only this environment.", metavar="NAME")] = ()
-    lower_is_better: Annotated[Sequence[str], Option("Trait whose lowest value ranks first.", metavar="TRAIT")] = ()
-
-    def columns(self) -> Columns:
-        return Columns(line=self.line, env=self.env, traits=self.trait, stacked_trait=self.env_columns)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _RequiredFiles:
-    phenotypes: PhenotypeFiles
-
-
-@dataclass(frozen=True, kw_only=True)
-class PhenotypeOptions(ColumnOptions, _RequiredFiles):
-    adjust: Annotated[Sequence[str], Option("Nuisance factor within an environment.", metavar="COLUMN")] = ()
-    environments: Annotated[Source | None, Option("Covariates, one row an environment.", metavar="FILE")] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class GenotypeOptions:
-    markers: Annotated[Sequence[Source], Option("Marker calls: a table, VCF, HapMap, PLINK...", metavar="FILE")] = ()
-    kinship: Annotated[Source | None, Option("A square table of kinships, in place of markers.", metavar="FILE")] = None
-    pedigree: Annotated[Source | None, Option("Each line and its two parents.", metavar="FILE")] = None
-    synonyms: Synonyms = None
-    min_maf: Annotated[float, Option("Drop markers with a rarer minor allele.", minimum=0, maximum=0.5)] = 0.05
-    max_missing: Annotated[float, Option("Drop markers with a larger share missing.", minimum=0, maximum=1)] = 0.5
-    impute: Annotated[str, Option("How to fill in missing calls.", choices=IMPUTERS)] = "mean"
-    ploidy: Ploidy = None
 
 
 def load(
