@@ -100,6 +100,14 @@ class Bench:
         """Algebra that a job cannot avoid, alone: `eigh N`, `cholesky N` or `product ROWS COLUMNS` (X X')."""
         return self.python("yardstick.py", operation, *sizes).inner()
 
+    def floor(self, lines: int, markers: int, decompositions: int = 0) -> tuple[str, Timing]:
+        """For a job with no peer, with its name: loading the libraries, the kinship, and some eigendecompositions."""
+        start = self.peer(sys.executable, "-c", "import numpy, pandas, scipy.linalg")
+        sampled = min(markers, 20_000)
+        seconds = start.seconds + self.yardstick("product", lines, sampled).seconds * markers / sampled
+        seconds += decompositions and decompositions * self.yardstick("eigh", lines).seconds
+        return "floor" + f" with {decompositions} eigh" * bool(decompositions), replace(start, seconds=seconds)
+
     def made(self, name: str, make: Callable[[Path], object]) -> Path:
         """A folder of inputs, which `make` fills the first time that it is asked for."""
         folder = self.work / "inputs" / name

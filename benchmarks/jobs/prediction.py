@@ -134,13 +134,3 @@ def soynam(bench: Bench):
     yield Row("predict: SoyNAM yield", bench.headrow("predict", *files), beside, eigh, 6, megabytes=3000)
     folds = bench.headrow("evaluate", *files, "--model", "combined")
     yield Row("evaluate: 18 folds, SoyNAM yield", folds, beside, eigh, 1 / 4, megabytes=3000)
-
-
-@job
-def from_python(bench: Bench):
-    maize = bench.public("maize_usp")
-    files = f"phenotypes={str(maize / 'phenotypes.csv')!r}, kinship={str(maize / 'kinship.csv.gz')!r}"
-    ours = bench.library(f"headrow.evaluate({files}, model={PAPER_MODELS}).save('.', report=False)")
-    theirs = _first_paper(bench)
-    agreement = close(ours.table("summary.csv")["pearson"], theirs.table("summary.csv")["pearson"], 1e-6)
-    yield Row("evaluate from Python: three models, maize_usp", ours, "the command line", theirs, None, agreement)

@@ -7,9 +7,10 @@ import pandas as pd
 
 from benchmarks.bench import Bench, Timing
 from benchmarks.job import Row, close, job, slow_job
+from headrow.models import MODELS
+from headrow.validation.splits import SCHEMES
 
 USUAL = {"lines": 400, "markers": 2000, "locations": 4}
-MODELS = ("gblup", "gxe", "differences", "line-mean", "structured", "combined")
 
 
 def _run(bench: Bench, command: str, folder: Path, *more: object, phenotypes: Path | None = None) -> Timing:
@@ -21,9 +22,16 @@ def _run(bench: Bench, command: str, folder: Path, *more: object, phenotypes: Pa
 def models_and_schemes(bench: Bench):
     folder = bench.simulated(**USUAL | {"years": 2})
     for model in MODELS:
-        yield Row(f"predict: `{model}`, 400 lines", _run(bench, "predict", folder, "--model", model))
-    for scheme in ("new-env", "new-lines", "sparse", "new-both", "forward"):
-        yield Row(f"evaluate: `{scheme}`, 400 lines", _run(bench, "evaluate", folder, "--scheme", scheme))
+        ours = _run(bench, "predict", folder, "--model", model)
+        yield Row(f"predict: `{model}`, 400 lines", ours, *bench.floor(400, 2000, 1))
+    for scheme in SCHEMES:
+        ours = _run(bench, "evaluate", folder, "--scheme", scheme)
+        yield Row(f"evaluate: `{scheme}`, 400 lines", ours, *bench.floor(400, 2000, _fits(ours)))
+
+
+def _fits(ours: Timing) -> int:
+    """The traits, times any folds and repeats."""
+    return len(ours.table("predictions.csv").filter(["trait", "repeat", "fold"]).drop_duplicates())
 
 
 @job
@@ -60,16 +68,14 @@ def _odd_shapes(bench: Bench, command: str):
 
     gaps = bench.made("traits_with_gaps", make_gaps) / "phenotypes.csv"
     shapes = {
-        "400 lines, 200 environments": (bench.simulated(**USUAL | {"locations": 200}), None),
-        "400 lines, 30 traits with different gaps": (many_traits, gaps),
-        "2,000 lines, 60 environments, 95% empty": (
-            bench.simulated(lines=2000, markers=2000, locations=60, sparseness=0.95),
-            None,
-        ),
-        "400 lines, 500,000 markers": (bench.simulated(**USUAL | {"markers": 500_000}), None),
+        "400 lines, 200 environments": (USUAL | {"locations": 200}, None),
+        "400 lines, 30 traits with different gaps": (USUAL | {"traits": 30}, gaps),
+        "2,000 lines, 60 environments, 95% empty": (USUAL | {"lines": 2000, "locations": 60, "sparseness": 0.95}, None),
+        "400 lines, 500,000 markers": (USUAL | {"markers": 500_000}, None),
     }
-    for shape, (folder, phenotypes) in shapes.items():
-        yield Row(f"{command}: {shape}", _run(bench, command, folder, phenotypes=phenotypes))
+    for title, (shape, phenotypes) in shapes.items():
+        ours = _run(bench, command, bench.simulated(**shape), phenotypes=phenotypes)
+        yield Row(f"{command}: {title}", ours, *bench.floor(shape["lines"], shape["markers"], _fits(ours)))
 
 
 @job
