@@ -79,6 +79,17 @@ def test_the_fit_is_a_maximum_in_any_units(shrunk):
     assert_allclose(rescaled.variances, 1e8 * fit.variances, rtol=1e-5)
 
 
+def test_a_basis_of_mostly_zeros_is_kept_sparse_to_the_same_effect(monkeypatch):
+    y, absorbed, fixed, (factor, _) = problem(with_basis=False)
+    random, variances = [factor, columns(np.arange(60) // 4) * y[:, None] / 100], np.array([0.7, 0.2, 1.3])
+    monkeypatch.setattr(design, "SMALL_CELLS", 0)
+    solution = Equations(y, Design.of(absorbed, fixed, random)).solve(variances)
+    twin = Textbook(y, absorbed, fixed, random, False, variances)
+    assert not solution.design.w.full.size
+    assert_allclose(solution.se, twin.se)
+    assert_allclose(solution.freedom(), twin.diagonal, atol=1e-10)
+
+
 def test_with_no_other_term_the_means_are_plain_means():
     equations = Equations(np.array([1.0, 3, 4, 8, 5]), Design.of(np.array([0, 0, 1, 1, 2]), np.zeros(5, int)))
     solution = equations.solve(equations.fit().variances)

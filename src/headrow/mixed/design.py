@@ -22,42 +22,42 @@ CHUNK_CELLS = 2_000_000
 
 
 class Columns:
-    """The matrix [factors bases]. The factors' columns are sparse, unless they are few."""
+    """The matrix [thin full]. The columns of `thin` are mostly zeros, and are kept sparse unless they are few."""
 
-    def __init__(self, factors: Matrix, bases: Floats) -> None:
-        self.rows, self.split = factors.shape
-        self.factors = _dense(factors) if self.rows * self.split <= SMALL_CELLS else factors
-        self.transposed, self.bases = self.factors.T, bases
+    def __init__(self, thin: Matrix, full: Floats) -> None:
+        self.rows, self.split = thin.shape
+        self.thin = _dense(thin) if self.rows * self.split <= SMALL_CELLS else thin
+        self.transposed, self.full = self.thin.T, full
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Columns":
-        factors = list(takewhile(lambda term: term.ndim == 1, terms))
-        bases = _side_by_side([np.empty((len(terms[0]), 0)), *terms[len(factors) :]])
-        if len(bases) * sum(map(width, factors)) <= SMALL_CELLS:
-            return cls(_side_by_side(factors), bases)
-        return cls(sparse.hstack([_incidence(factor) for factor in factors], format="csr"), bases)
+        thin = list(takewhile(_mostly_zeros, terms))
+        full = _side_by_side([np.empty((len(terms[0]), 0)), *terms[len(thin) :]])
+        if len(full) * sum(map(width, thin)) <= SMALL_CELLS:
+            return cls(_side_by_side(thin), full)
+        return cls(sparse.hstack([_sparse(term) for term in thin], format="csr"), full)
 
     def __matmul__(self, effects: Floats) -> Floats:
-        return np.asarray(self.factors @ effects[: self.split] + self.bases @ effects[self.split :])
+        return np.asarray(self.thin @ effects[: self.split] + self.full @ effects[self.split :])
 
     def __getitem__(self, rows: Ints | slice) -> "Columns":
-        return Columns(self.factors[rows], self.bases[rows])
+        return Columns(self.thin[rows], self.full[rows])
 
     def take(self, columns: Mask) -> "Columns":
-        return Columns(self.factors[:, columns[: self.split]], self.bases[:, columns[self.split :]])
+        return Columns(self.thin[:, columns[: self.split]], self.full[:, columns[self.split :]])
 
     def sums(self, values: Floats) -> Floats:
         """The transpose times `values`."""
-        return np.concatenate([self.transposed @ values, self.bases.T @ values])
+        return np.concatenate([self.transposed @ values, self.full.T @ values])
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """The transpose times diag(weights) times the matrix."""
-        factors, bases = (part if weights is None else part * weights[:, None] for part in (self.factors, self.bases))
-        square = _dense(self.transposed @ factors)
-        if not bases.shape[1]:
+        thin, full = (part if weights is None else part * weights[:, None] for part in (self.thin, self.full))
+        square = _dense(self.transposed @ thin)
+        if not full.shape[1]:
             return square
-        across = self.transposed @ bases
-        return np.block([[square, across], [across.T, self.bases.T @ bases]])
+        across = self.transposed @ full
+        return np.block([[square, across], [across.T, self.full.T @ full]])
 
     def forms(self, middle: Floats) -> Floats:
         """The diagonal of the matrix times `middle` times the transpose, a few rows at a time."""
@@ -65,7 +65,7 @@ class Columns:
         if self.rows > step:
             return np.concatenate([self[first : first + step].forms(middle) for first in range(0, self.rows, step)])
         left = self @ middle
-        forms = (self.factors * left[:, : self.split]).sum(axis=1) + (self.bases * left[:, self.split :]).sum(axis=1)
+        forms = (self.thin * left[:, : self.split]).sum(axis=1) + (self.full * left[:, self.split :]).sum(axis=1)
         return np.asarray(forms)
 
 
@@ -92,7 +92,7 @@ class Design:
         """`absorbed` and `fixed` use every level from 0 up. A `fixed` of zeros is the intercept."""
         sizes, w = np.bincount(absorbed), Columns.of([fixed, *random])
         sum_levels = sparse.csr_array((np.ones(w.rows), absorbed.argsort(kind="stable"), np.append(0, sizes.cumsum())))
-        totals = Columns(sum_levels @ w.factors, sum_levels @ w.bases)
+        totals = Columns(sum_levels @ w.thin, sum_levels @ w.full)
         owner = np.repeat(np.arange(-1, len(random)), [width(term) for term in (fixed, *random)])
         return cls(absorbed, sizes, sum_levels, w, totals, w.gram(), totals.gram(), owner, len(random))
 
@@ -117,8 +117,8 @@ class Design:
     def absorbed_w(self, d: Floats) -> Columns:
         """W - L diag(d) L'W."""
         share = d[self.absorbed, None]
-        factors, bases = (part[self.absorbed] * share for part in (self.totals.factors, self.totals.bases))
-        return Columns(self.w.factors - factors, self.w.bases - bases)
+        thin, full = (part[self.absorbed] * share for part in (self.totals.thin, self.totals.full))
+        return Columns(self.w.thin - thin, self.w.full - full)
 
     def weighted_gram(self, weights: Floats) -> Floats:
         """W'L diag(weights) L'W, for weights that depend on the size of a level alone."""
@@ -140,11 +140,17 @@ def width(term: Term) -> int:
     return int(term.max()) + 1 if term.ndim == 1 else int(term.shape[1])
 
 
-def _incidence(levels: Term) -> Matrix:
-    """A sparse records x levels matrix of ones."""
-    present = levels >= 0
+def _mostly_zeros(term: Term) -> bool:
+    """As a factor is, and a basis that has its own columns for each of many fields."""
+    return term.ndim == 1 or bool(10 * np.count_nonzero(term) <= term.size)
+
+
+def _sparse(term: Term) -> Matrix:
+    if term.ndim == 2:
+        return sparse.csr_array(term)
+    present = term >= 0
     starts = np.append(0, np.cumsum(present))
-    return sparse.csr_array((np.ones(starts[-1]), levels[present], starts), shape=(len(levels), width(levels)))
+    return sparse.csr_array((np.ones(starts[-1]), term[present], starts), shape=(len(term), width(term)))
 
 
 def _side_by_side(terms: Sequence[Term]) -> Floats:
