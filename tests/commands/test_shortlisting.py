@@ -54,6 +54,16 @@ def test_the_index_weighs_standardised_predictions():
     assert found["probability"].sum() == pytest.approx(2, abs=0.05)
 
 
+def test_a_trait_that_is_all_but_noise_has_no_say_unless_it_is_alone():
+    frame = predictions()
+    frame.loc[frame["trait"] == "height", "se"] = 1000.0
+    with journal.recording() as record:
+        assert chosen(frame, select=2, lower=["height"]) == LINES[:2]
+        assert chosen(frame, select=2, weight={"height": -1}) == ["NA", "=1+1"]
+    assert "Left out of the shortlist's index" in record.notes[0]
+    assert "little better than a draw" in record.notes[1]
+
+
 def test_row_order_and_units_change_nothing():
     other = predictions(**{"yield": np.multiply(YIELD, 1000), "height": np.add(HEIGHT, 7)})
     columns = ["rank", "line", "index", "probability"]

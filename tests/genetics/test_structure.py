@@ -39,7 +39,8 @@ def test_row_order_and_centring_change_nothing():
 
 
 @pytest.mark.parametrize("markers", [4, 300])
-def test_iterative_components_equal_a_full_decomposition(markers):
+def test_iterative_components_equal_a_full_decomposition(monkeypatch, markers):
+    monkeypatch.setattr("headrow.genetics.structure.DECOMPOSED_UP_TO", 0)
     points = families([100] * 7, markers)
     kinship = points @ points.T
     scores, shares = principal_components(kinship)
@@ -52,6 +53,13 @@ def test_iterative_components_equal_a_full_decomposition(markers):
 @pytest.mark.parametrize("kinship", [np.ones((1, 1)), np.eye(2), np.ones((12, 12))])
 def test_lines_that_cannot_be_split_are_one_cluster(kinship):
     assert set(population_structure(kinship).clusters) == {1}
+
+
+def test_components_past_the_rank_are_zero():
+    points = families([2, 2])
+    scores, shares = principal_components(points @ points.T)
+    assert shares[:3].sum() == pytest.approx(1)
+    assert not scores[:, 3].any()
 
 
 def test_more_clusters_than_lines_are_refused():

@@ -26,7 +26,7 @@ from headrow.models.grouping import CLUSTER, UNLABELLED
 from headrow.models.study import Study
 from headrow.training.group_scores import tables
 from headrow.training.groups import ALL, TRAINING, Design, Grouped, validate
-from headrow.training.pool import require_variation
+from headrow.training.pool import kinship_among, require_variation
 from headrow.validation.metrics import FLATTERY
 
 FULLY_REPEATED, FEWEST_REPEATS = 500, 2
@@ -84,7 +84,7 @@ def groups(
         for k, name in enumerate(study.group_names)
         if np.sum(group == k) >= fewest
     }
-    together = Subsets(relationship.block(relationship.lines.get_indexer(study.lines[lines])))
+    together = Subsets(kinship_among(relationship, relationship.lines.get_indexer(study.lines[lines])))
     grouped, scores, curves, predictions = Grouped(study, lines, group, together, own), {}, {}, {}
     for trait in study.records:
         if scored := _large(grouped, trait, fewest):
@@ -153,7 +153,7 @@ def _own_kinship(programme: Programme, options: GenotypeOptions, lines: pd.Index
             relationship = own
         else:
             journal.note(f"The group '{name}' kept the markers of all lines, for its own would have cost it lines.")
-    kinship = relationship.block(relationship.lines.get_indexer(lines))
+    kinship = kinship_among(relationship, relationship.lines.get_indexer(lines))
     require_variation(kinship, f"lines of the group '{name}'", relationship.source)
     return kinship
 

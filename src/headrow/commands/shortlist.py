@@ -21,6 +21,8 @@ from headrow.io.workbook import write_workbook
 from headrow.training.shortlist import chance_of_top, selection_index, spread_out
 
 USUAL_SHARE = 0.1
+# Standardising would blow up predictions with less of the true variance than this, which are mostly noise.
+LEAST_RELIABILITY = 0.05
 SELECTED, CHECK = "selected", "check"
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 REQUIREMENT = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
@@ -86,8 +88,9 @@ def make_shortlist(
     columns = list(dict.fromkeys(["predicted", "se", ranked_by, STANDARD_ERRORS[ranked_by]]))
     wide = here.pivot(index="line", columns="trait", values=columns).astype(float)
     checks = list(dict.fromkeys(find(name, wide.index, "the predictions", "line") for name in options.check))
-    weights = _weights(options.weight, wide[ranked_by][traits], lower_is_better)
-    ranking = _rank(wide[ranked_by], wide[STANDARD_ERRORS[ranked_by]], weights, checks)
+    values, se = wide[ranked_by][traits], wide[STANDARD_ERRORS[ranked_by]]
+    weights = _informative(_weights(options.weight, lower_is_better, traits), values, se)
+    ranking = _rank(values, se, weights, checks)
     candidates = ranking[ranking["rank"].notna()]
     size = _size(options.select, len(candidates))
     chances = chance_of_top(candidates["index"].to_numpy(), candidates["index_se"].to_numpy(), size)
@@ -102,7 +105,7 @@ def make_shortlist(
     if len(chosen) < size:
         journal.note(f"Only {len(chosen):,} of the {size:,} lines asked for meet the shortlist's limits.")
 
-    words = Words(ranking, wide[ranked_by][weights.index], weights)
+    words = Words(ranking, values[weights.index], weights)
     answer = words.summary(chosen, size, env)
     if checks:
         answer.append(f"Against the mean of {some(checks)}: {words.gains(chosen, checks)}.")
@@ -117,19 +120,32 @@ def make_shortlist(
     return Shortlist(shortlist, table, tuple(answer), words.methods(options.max_relatedness))
 
 
-def _weights(given: Mapping[str, float] | None, values: pd.DataFrame, lower_is_better: Collection[str]) -> pd.Series:
+def _weights(given: Mapping[str, float] | None, lower_is_better: Collection[str], traits: Sequence[str]) -> pd.Series:
     """Signed, so that a high index is always good. A negative weight and --lower-is-better do not cancel."""
-    named = {find(name, values, "the predictions", "trait"): weight for name, weight in (given or {}).items()}
-    weights = pd.Series(named or dict.fromkeys(values, 1.0), dtype=float)
-    weights = weights.mask(weights.index.isin(list(lower_is_better)), -weights.abs())[weights != 0]
-    varies = values[weights.index].std() > 1e-9 * values[weights.index].abs().max()
+    named = {find(name, traits, "the predictions", "trait"): weight for name, weight in (given or {}).items()}
+    weights = pd.Series(named or dict.fromkeys(traits, 1.0), dtype=float)
+    return weights.mask(weights.index.isin(list(lower_is_better)), -weights.abs())[weights != 0]
+
+
+def _informative(weights: pd.Series, values: pd.DataFrame, se: pd.DataFrame) -> pd.Series:
+    """The weights of the traits whose predictions tell lines apart."""
+    values, se = values[weights.index], se[weights.index]
+    varies = values.std() > 1e-9 * values.abs().max()
     if not varies.any():
         raise InputError("Nothing to make a shortlist from: no trait has a --weight and predictions that differ.")
-    if not varies.all():
+    kept = varies & ~(values.var() < LEAST_RELIABILITY * (values.var() + (se**2).mean()))
+    if not kept.any():
+        kept = varies
         journal.note(
-            f"Left out of the shortlist's index, as all lines are predicted alike: {some(varies.index[~varies])}."
+            f"The shortlist is little better than a draw: the reliability of {some(kept.index[kept])} is under "
+            f"{LEAST_RELIABILITY}."
         )
-    return weights[varies]
+    if not kept.all():
+        journal.note(
+            "Left out of the shortlist's index, as all lines are predicted alike or with a reliability under "
+            f"{LEAST_RELIABILITY}: {some(kept.index[~kept])}."
+        )
+    return weights[kept]
 
 
 def _rank(values: pd.DataFrame, se: pd.DataFrame, weights: pd.Series, checks: Sequence[str]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from headrow.genetics.programme import Programme
 from headrow.io.lines import LineSource
 from headrow.models.study import Study
 from headrow.training.holdouts import FEWEST_IN_ENV, Holdout, forward, least_related
+from headrow.training.pool import kinship_among
 from headrow.validation.splits import in_time
 
 SPLITS = {"random": "drawn at random", "least-related": "that are least related to the rest"}
@@ -68,7 +69,7 @@ def _split(split: str, amount: Amount, programme: Programme, study: Study, rng: 
         )
     if split == "random":
         return lines[rng.permutation(len(lines))[:size]]
-    return lines[least_related(relationship.block(relationship.lines.get_indexer(lines)), size)]
+    return lines[least_related(kinship_among(relationship, relationship.lines.get_indexer(lines)), size)]
 
 
 def _forward(column: str, programme: Programme, study: Study) -> tuple[list[Holdout], str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from headrow.arrays import Floats, Ints
 from headrow.errors import InputError, count
@@ -11,7 +12,8 @@ COMPONENTS = 10
 MOST_CLUSTERS = 50
 # Pseudo-F grows without bound as clusters shrink to sets of duplicates, so the search stops at this mean size.
 LINES_PER_CLUSTER = 5
-KRYLOV_BLOCK = 16
+DECOMPOSED_UP_TO = 1200  # Lines. Past this many, Lanczos steps find the components sooner.
+KRYLOV_BLOCK, MOST_STEPS, STEPS_PER_CHECK = 16, 40, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +99,12 @@ def principal_components(kinship: Floats, number: int = COMPONENTS) -> tuple[Flo
     """Scores (lines x components) and shares of variance, from the leading eigenpairs of the centred kinship."""
     size = len(kinship)
     number = min(number, size)
-    if size <= 40 * KRYLOV_BLOCK:
-        values, vectors = np.linalg.eigh(double_centre(kinship))
+    if size <= DECOMPOSED_UP_TO:
+        values, vectors = eigh(double_centre(kinship), subset_by_index=(size - number, size - 1), check_finite=False)
     else:
         values, vectors = _leading_eigenpairs(kinship, number)
-    values, vectors = np.maximum(values[::-1][:number], 0), vectors[:, ::-1][:, :number]
+    values, vectors = values[::-1], vectors[:, ::-1]
+    values = np.where(values > 1e-12 * kinship.trace(), values, 0)  # Past the rank, only rounding is left.
     # An eigenvector has no sign of its own: the longer tail goes to the right.
     scores = vectors * np.where((vectors**3).sum(axis=0) < 0, -1, 1) * np.sqrt(values)
     total = kinship.trace() - kinship.sum() / size
@@ -113,16 +116,15 @@ def _leading_eigenpairs(kinship: Floats, number: int) -> tuple[Floats, Floats]:
     size = len(kinship)
     basis, images = np.empty((0, size)), np.empty((0, size))
     block = np.random.default_rng(0).standard_normal((KRYLOV_BLOCK, size))
-    for _ in range(40):
+    for step in range(1, MOST_STEPS + 1):
         for _ in range(2):  # The second pass removes what rounding left, which is all there is at low rank.
             block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
-        block_image = (block - block.mean(axis=1, keepdims=True)).astype(kinship.dtype) @ kinship
-        block_image -= block_image.mean(axis=1, keepdims=True)
-        basis, images = np.vstack([basis, block]), np.vstack([images, block_image])
-        values, rotation = np.linalg.eigh(basis @ images.T)
-        values, rotation = values[-number:], rotation[:, -number:]
-        vectors = basis.T @ rotation
-        if np.linalg.norm(images.T @ rotation - vectors * values, axis=0).max() <= 1e-6 * values[-1]:
-            break
-        block = block_image
+        image = (block - block.mean(axis=1, keepdims=True)).astype(kinship.dtype) @ kinship
+        image -= image.mean(axis=1, keepdims=True)
+        basis, images, block = np.vstack([basis, block]), np.vstack([images, image]), image
+        if step % STEPS_PER_CHECK == 0:
+            values, rotation = eigh(basis @ images.T, subset_by_index=(len(basis) - number, len(basis) - 1))
+            vectors = basis.T @ rotation
+            if np.linalg.norm(images.T @ rotation - vectors * values, axis=0).max() <= 1e-6 * values[-1]:
+                break
     return values, vectors

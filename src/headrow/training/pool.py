@@ -20,6 +20,11 @@ USUAL_HERITABILITY = 0.5
 HERITABILITY_RANGE = (0.1, 0.9)
 
 
+def kinship_among(relationship: Relationship, rows: Ints) -> Floats:
+    """In the precision that a model of as many lines has."""
+    return relationship.block(rows, dtype=np.float32 if len(rows) > DOUBLE_PRECISION_LINES else np.float64)
+
+
 def require_variation(kinship: Floats, what: str, source: str) -> None:
     if centred_diagonal(kinship) <= 1e-9 * kinship.diagonal().mean():
         raise InputError(f"The {what} are all identical in {source}, so nothing tells them apart. Check that file.")
@@ -56,8 +61,7 @@ class Pool:
     @cached_property
     def whole_kinship(self) -> Floats:
         """Between all of `lines`."""
-        dtype = np.float32 if len(self.lines) > DOUBLE_PRECISION_LINES else np.float64
-        kinship = self.relationship.block(self.lines, dtype=dtype)
+        kinship = kinship_among(self.relationship, self.lines)
         require_variation(
             kinship[: len(self.candidates), : len(self.candidates)], "candidates", self.relationship.source
         )
