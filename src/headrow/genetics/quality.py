@@ -23,6 +23,7 @@ class Quality:
     missing: Floats
     sparse: Mask
     rare: Mask
+    reasons: str
 
     @property
     def kept(self) -> Mask:
@@ -40,44 +41,43 @@ def tally(calls: Calls, lines: Mask | None = None) -> tuple[Floats, Ints]:
     return totals, called
 
 
-def assess(markers: Markers, lines: Mask, min_maf: float, max_missing: float) -> Quality:
-    totals, called = tally(markers.calls, lines)
-    frequency = totals / (markers.ploidy * np.maximum(called, 1))
-    missing = 1 - called / max(lines.sum(), 1)
-    sparse = (missing > max_missing + ROUNDING) | (called == 0)
-    rare = np.minimum(frequency, 1 - frequency) < max(min_maf - ROUNDING, ROUNDING)
-    return Quality(frequency, missing, sparse, rare & ~sparse)
-
-
 def screen(markers: Markers, reference: Mask, min_maf: float, max_missing: float) -> tuple[Quality, Mask]:
     """The markers' quality among the reference lines, and which lines are well called at the markers that pass."""
-
-    def judge(lines: Mask) -> tuple[Quality, Mask, str]:
-        if lines.sum() < 2:
-            raise InputError(
-                f"{markers.source} has usable calls for {count(int(lines.sum()), 'line')}, and allele frequencies "
-                "need at least 2. Add lines, or relax --max-missing."
-            )
-        quality = assess(markers, lines, min_maf, max_missing)
-        reasons = (
-            f"{quality.sparse.sum():,} had over {max_missing:.0%} of calls missing and {quality.rare.sum():,} had one "
-            f"allele only or a minor allele frequency below {min_maf:g}, judged on {count(int(lines.sum()), 'line')}"
-        )
-        if not quality.kept.any():
-            raise InputError(
-                f"No marker in {markers.source} passes quality control: {reasons}. "
-                "Check the file, or relax --min-maf or --max-missing."
-            )
-        return quality, well_called(markers.calls, quality.kept, max_missing), reasons
-
-    quality, usable, reasons = judge(reference)
-    if (reference & ~usable).any():  # Failed samples must leave no trace in the frequencies.
-        quality, others, reasons = judge(reference & usable)
-        usable = np.where(reference, usable, others)
+    totals, called = tally(markers.calls, reference)
+    quality = _assess(markers, totals, called, int(reference.sum()), min_maf, max_missing)
+    usable = well_called(markers.calls, quality.kept, max_missing)
+    if (failed := reference & ~usable).any():  # Failed samples must leave no trace in the frequencies.
+        lost_totals, lost_calls = tally(markers.calls, failed)
+        lines = int((reference & usable).sum())
+        quality = _assess(markers, totals - lost_totals, called - lost_calls, lines, min_maf, max_missing)
+        others = np.flatnonzero(~reference)
+        usable[others] = well_called(take(markers.calls, others, axis=0), quality.kept, max_missing)
     if not quality.kept.all():
-        journal.note(f"Kept {quality.kept.sum():,} of {count(len(markers.names), 'marker')}: {reasons}.")
+        journal.note(f"Kept {quality.kept.sum():,} of {count(len(markers.names), 'marker')}: {quality.reasons}.")
     note_dropped(markers.lines[~usable])
     return quality, usable
+
+
+def _assess(markers: Markers, totals: Floats, called: Ints, lines: int, min_maf: float, max_missing: float) -> Quality:
+    """From the `tally` of a number of `lines`."""
+    if lines < 2:
+        raise InputError(
+            f"{markers.source} has usable calls for {count(lines, 'line')}, and allele frequencies need at least 2. "
+            "Add lines, or relax --max-missing."
+        )
+    frequency, missing = totals / (markers.ploidy * np.maximum(called, 1)), 1 - called / lines
+    sparse = (missing > max_missing + ROUNDING) | (called == 0)
+    rare = ~sparse & (np.minimum(frequency, 1 - frequency) < max(min_maf - ROUNDING, ROUNDING))
+    reasons = (
+        f"{sparse.sum():,} had over {max_missing:.0%} of calls missing and {rare.sum():,} had one allele only or a "
+        f"minor allele frequency below {min_maf:g}, judged on {count(lines, 'line')}"
+    )
+    if (sparse | rare).all():
+        raise InputError(
+            f"No marker in {markers.source} passes quality control: {reasons}. "
+            "Check the file, or relax --min-maf or --max-missing."
+        )
+    return Quality(frequency, missing, sparse, rare, reasons)
 
 
 def well_called(calls: Calls, markers: Mask, max_missing: float) -> Mask:

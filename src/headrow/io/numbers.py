@@ -1,5 +1,6 @@
 """Cells to numbers: missing-value codes, decimal commas and thousands separators."""
 
+import math
 import re
 import struct
 from collections.abc import Iterable, Sequence
@@ -23,11 +24,12 @@ MISSING_NUMBERS = (-999.0, -9999.0, -99999.0)
 Mark = Literal[".", ","]
 _GROUPING = "'\N{RIGHT SINGLE QUOTATION MARK} \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.fromkeys(_GROUPING, " "))
+_MARKS: tuple[tuple[Mark, Mark], ...] = ((".", ","), (",", "."))
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[ {other}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d{{1,2}})?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other in _MARKS
 }
 _TWO_WAYS = re.compile(r"\W?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -73,7 +75,7 @@ def parse_rows(rows: Sequence[bytes], separator: bytes, width: int) -> Floats:
 
 
 def is_number(cell: str) -> bool:
-    return not (np.isnan(to_number(cell, ".")) and np.isnan(to_number(cell, ",")))
+    return bool(_NUMBER["."].fullmatch(cell)) or any(not math.isnan(to_number(cell, mark)) for mark in _NUMBER)
 
 
 def looks_numeric(cell: str) -> bool:
@@ -89,5 +91,5 @@ def is_ambiguous(cell: str) -> bool:
 
 def proven_marks(cells: Iterable[str]) -> set[Mark]:
     """The decimal marks without which some cell is no number: '0.5' proves a point, and '1.234' nothing."""
-    readable = {(not np.isnan(to_number(cell, ".")), not np.isnan(to_number(cell, ","))) for cell in cells}
+    readable = {(not math.isnan(to_number(cell, ".")), not math.isnan(to_number(cell, ","))) for cell in cells}
     return {"." if point else "," for point, comma in readable if point != comma}

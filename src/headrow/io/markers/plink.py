@@ -1,13 +1,13 @@
 """PLINK: a bed with its bim and fam, a ped with its map, and the dosage tables raw and traw."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from headrow import journal
@@ -140,14 +140,13 @@ def _site_names(sites: NDArray[Any]) -> list[str]:
 
 def _lines(samples: Sequence[Sequence[str]], source: Path | str) -> list[str]:
     """The individual's name; with its family's before it, where several families use that name."""
-    table = pd.DataFrame([sample[:2] for sample in samples], columns=["family", "name"])
-    shared = table["name"].isin(table.drop_duplicates()["name"].loc[lambda names: names.duplicated()])
-    lines = table["name"].mask(shared, table["family"] + "_" + table["name"])
-    if shared.any():
+    pairs = [(family, name) for family, name, *_ in samples]
+    families = Counter(name for _, name in set(pairs))
+    if shared := [f"{family}_{name}" for family, name in pairs if families[name] > 1]:
         journal.note(
-            f"{source} uses some names in several families, so those have the family first: {some(lines[shared], 3)}."
+            f"{source} uses some names in several families, so those have the family first: {some(shared, 3)}."
         )
-    return list(lines)
+    return [f"{family}_{name}" if families[name] > 1 else name for family, name in pairs]
 
 
 def _family_and_name(column: str) -> list[str]:
