@@ -68,6 +68,7 @@ def test_names_that_look_like_placeholders_are_kept_when_both_sides_have_them(re
         ("line,A,B,C / A,2,.5,.1 / B,.5,1.5,.2", "not a square"),
         ("line,1,2,3 / 1,2,.5,.1 / 2,.5,1.5,.2", "not a square"),
         ("A,2,.5,.1 / B,.5,1.5,.2", "not a square"),
+        ("line,env,GY / A,Ames,1 / B,Ames,2", "not a square"),
     ],
 )
 def test_what_is_no_kinship_is_refused(read, text, message):

@@ -78,9 +78,10 @@ def _from_sheet(sheet: Sheet) -> Kinship:
     """Only the number of rows tells whether the first row and the first column hold names, or kinships."""
     header, source, numbers = [""] * sheet.lacks_corner + sheet.header, sheet.source, _Numbers()
     margin = len(list(takewhile(lambda cells: not any(cells), zip(*sheet.head, strict=False))))
-    if len(header) - margin < 2 or not any(is_number(cell) for row in sheet.head[1:] for cell in row[1:]):
+    second_column = [cell for row in sheet.head[1:] for cell in row[margin + 1 : margin + 2]]
+    if len(header) - margin < 2 or not any(is_number(cell) or is_missing(cell) for cell in second_column):
         raise InputError(f"{source} is not a square kinship of numbers: it starts with {some(header)}. {_NAME_THEM}")
-    require_memory(20 * len(header) ** 2, f"The kinship of {len(header):,} lines in {source}", "Give --markers.")
+    require_memory(20 * len(header) ** 2, f"A kinship with the {len(header):,} columns of {source}", "Give --markers.")
     body = sheet.read(1, margin + 1, header, numbers)
     names, header, matrix = body.column(margin), header[margin:], body.values
     if spacers := [at for at, name in enumerate(header[1:]) if not name and np.isnan(matrix[:, at]).all()]:

@@ -52,9 +52,7 @@ class TextBlock:
     def keys(self, starts: Ints, lengths: Ints | int) -> Ints:
         """The keys of the text at these places, cut to `KEY_BYTES`."""
         everywhere = np.ndarray(len(self.characters), "<u8", self.text, strides=1)
-        # `take` first copies all of that, which pays only where cells are short.
-        keys = everywhere.take(starts) if len(everywhere) < KEY_BYTES * len(starts) else everywhere[starts]
-        return np.asarray(keys & _FIRST_BYTES.take(lengths, mode="clip"))
+        return np.asarray(everywhere[starts] & _FIRST_BYTES.take(lengths, mode="clip"))
 
 
 def cell_of(key: int) -> str:

@@ -101,15 +101,16 @@ def _block(
     block = TextBlock(rows, b"\t", width)
     starts, lengths = block.bounds()
     values = np.full(len(starts), ABSENT, np.int8)
-    if "GT" in fields:
-        values = genotypes.pieces(block, *_field(block, starts, lengths, fields.index("GT")))
     if "DS" in fields:
         try:
-            stated = dosages.pieces(block, *_field(block, starts, lengths, fields.index("DS")))
+            values = dosages.pieces(block, *_field(block, starts, lengths, fields.index("DS")))
         except ValueError as error:
             first, last = (f"{row[CHROM]}:{row[POS]}" for row in (labels[0], labels[-1]))
             raise InputError(f"{source}, records {first} to {last}: a DS value is no dosage ({error}).") from None
-        values = np.where(stated == ABSENT, values, stated)
+    lacking = values == ABSENT
+    if "GT" in fields and (lacking.any() or not genotypes.words):  # Beside DS, some GT is still needed for the ploidy.
+        called = genotypes.pieces(block, *_field(block, starts, lengths, fields.index("GT")))
+        values = np.where(lacking, called, values) if "DS" in fields else called
     return values.reshape(len(rows), width)
 
 
@@ -121,8 +122,15 @@ def _field(block: TextBlock, starts: Ints, lengths: Ints, position: int) -> tupl
         after = characters.take(starts + size, mode="clip")
         if (lengths >= size).all() and ((after == COLON) | (after == TAB)).all():
             return starts, size
-    colons = np.concatenate([np.flatnonzero(characters == COLON), [len(characters)]])
-    ends, following = starts + lengths, np.searchsorted(colons, starts) + position
+    ends, colons = starts + lengths, np.flatnonzero(characters == COLON)
+    each, rest = divmod(len(colons), len(starts))
+    if not rest and each >= max(position, 1):
+        within = colons.reshape(-1, each)
+        if (within[:, 0] >= starts).all() and (within[:, -1] < ends).all():  # Every sample has as many fields.
+            starts = within[:, position - 1] + 1 if position else starts
+            return starts, (within[:, position] if position < each else ends) - starts
+    colons = np.append(colons, len(characters))
+    following = np.searchsorted(colons, starts) + position
     if position:
         starts = np.minimum(colons.take(following - 1, mode="clip") + 1, ends)
     return starts, np.minimum(colons.take(following, mode="clip"), ends) - starts
