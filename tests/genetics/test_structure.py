@@ -55,6 +55,21 @@ def test_lines_that_cannot_be_split_are_one_cluster(kinship):
     assert set(population_structure(kinship).clusters) == {1}
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_breaks_no_tie(seed):
+    """Few markers tie many distances. Their order, their coding and the kinship's units change only the rounding."""
+    rng = np.random.default_rng(seed)
+    calls = 2.0 * rng.integers(0, 2, (60, 7))
+    recoded = np.where(np.arange(7) % 2, calls, 2 - calls)[:, ::-1]
+    first, second = (each - each.mean(axis=0) for each in (calls, recoded / 3))
+    found = [population_structure(each @ each.T, clusters=6).clusters for each in (first, second)]
+    np.testing.assert_array_equal(*found)
+
+
+def test_unrelated_lines_have_components_that_share_the_variance_alike():
+    np.testing.assert_allclose(principal_components(np.eye(60), 2)[1], [1 / 59] * 2)
+
+
 def test_components_past_the_rank_are_zero():
     points = families([2, 2])
     scores, shares = principal_components(points @ points.T)

@@ -102,14 +102,14 @@ def backtest(
 def _advice(trait: str, outcomes: Sequence[Outcome], summary: pd.DataFrame) -> Iterator[str]:
     whole = all_lines(outcomes)
     se = np.linalg.norm(whole["pearson_se"]) / len(whole)
-    reached = f"All lines reached a correlation of {whole['pearson'].mean():.2f} (standard error {se:.2f})"
+    reached = f"All lines reached a correlation of {whole['pearson'].mean():z.2f} (standard error {se:z.2f})"
     if len(whole) > 1:
-        reached += ": " + ", ".join(f"{row.pearson:.2f} for {row.target}" for row in whole.itertuples())
+        reached += ": " + ", ".join(f"{row.pearson:z.2f} for {row.target}" for row in whole.itertuples())
     if (best := recommend(summary)) is not None:
         yield (
             f"{trait}: train on {best['percent']}% of the candidates, chosen by {best['strategy']}. Its correlation of "
-            f"{best['pearson']:.2f} beat random samples by {best['gain_over_random']:.2f} and all lines by "
-            f"{best['gain_over_all']:.2f}, both by more than chance; as the best of many, expect it to gain less next "
+            f"{best['pearson']:z.2f} beat random samples by {best['gain_over_random']:z.2f} and all lines by "
+            f"{best['gain_over_all']:z.2f}, both by more than chance; as the best of many, expect it to gain less next "
             f"time. {reached}."
         )
         return
@@ -118,7 +118,7 @@ def _advice(trait: str, outcomes: Sequence[Outcome], summary: pd.DataFrame) -> I
         best = better.loc[better["gain_over_random"].idxmax()]
         yield (
             f"If you can phenotype only {best['percent']}% of them, {best['strategy']} beat random samples by more "
-            f"than chance: {best['pearson']:.2f} against {best['pearson'] - best['gain_over_random']:.2f}."
+            f"than chance: {best['pearson']:z.2f} against {best['pearson'] - best['gain_over_random']:z.2f}."
         )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from headrow import journal
 from headrow.commands.inputs import listed_names, load_lines
+from headrow.commands.inputs.joining import suggestions
 from headrow.commands.option import Option
 from headrow.errors import InputError, count, some
 from headrow.genetics.genotypes import Genotypes, Relationship

@@ -95,7 +95,7 @@ def groups(
     if not scores:
         raise InputError(
             f"Every group is too small to fit: {folds} folds need {fewest} lines with values in a group. "
-            "Use larger groups, or fewer --folds."
+            "Use larger groups (fewer --clusters), or fewer --folds."
         )
     return Groups(
         answer=tuple(sentence for trait, table in scores.items() for sentence in _advice(trait, table)),
@@ -170,17 +170,17 @@ def _advice(trait: str, table: pd.DataFrame) -> Iterator[str]:
         else "train on all lines together; nothing else beat that"
     )
     yield (
-        f"{trait}: {verdict} by more than chance. Within groups, the correlation was {pearson['all']:.2f} when trained "
-        f"on all lines, {pearson['own']:.2f} on the group's own, {pearson['random']:.2f} on as many random ones, and "
-        f"{pearson['structured']:.2f} with the structured model."
+        f"{trait}: {verdict} by more than chance. Within groups, the correlation was {pearson['all']:z.2f} when trained "
+        f"on all lines, {pearson['own']:z.2f} on the group's own, {pearson['random']:z.2f} on as many random ones, and "
+        f"{pearson['structured']:z.2f} with the structured model."
     )
     for training, better in each[each["beats_all"]].groupby("training"):
         if training not in winners:
             yield f"For {some(list(better['group']))}, it was better by more than chance to {ADVICE[training]}."
     if (flattering := overall["pearson"]["all"]) - pearson["all"] > FLATTERY:
         yield (
-            f"The overall correlation of {flattering:.2f} flatters: much of it only tells the groups apart. For "
-            f"choosing within a group, count on {pearson['all']:.2f}."
+            f"The overall correlation of {flattering:z.2f} flatters: much of it only tells the groups apart. For "
+            f"choosing within a group, count on {pearson['all']:z.2f}."
         )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from headrow.arrays import Floats, Ints
 from headrow.errors import InputError, count
@@ -12,7 +11,8 @@ COMPONENTS = 10
 MOST_CLUSTERS = 50
 # Pseudo-F grows without bound as clusters shrink to sets of duplicates, so the search stops at this mean size.
 LINES_PER_CLUSTER = 5
-DECOMPOSED_UP_TO = 1200  # Lines. Past this many, Lanczos steps find the components sooner.
+RESOLUTION = 1e-9  # Of a squared distance, as a share of the mean diagonal.
+DECOMPOSED_UP_TO = 640  # Lines. Past this many, Lanczos steps find the components sooner.
 KRYLOV_BLOCK, MOST_STEPS, STEPS_PER_CHECK = 16, 40, 4
 
 
@@ -54,15 +54,19 @@ def ward_tree(kinship: Floats) -> Floats:
     size = len(kinship)
     if size < 2:
         return np.empty((0, 4))
-    # Pedigrees give tied distances. An order taken from the kinship itself keeps the file's order out of the ties.
-    order = np.lexsort((kinship.diagonal(), np.einsum("ij,ij->i", kinship, kinship).astype(np.float32)))
+    # Pedigrees and few markers give tied distances. Counted in whole units they stay tied, however the kinship was
+    # rounded, and an order taken from the kinship itself keeps the file's order out of the ties.
+    unit = RESOLUTION * abs(kinship.diagonal().mean(dtype=float)) or 1.0
+    lengths = np.sqrt(np.einsum("ij,ij->i", kinship, kinship))
+    order = np.lexsort(np.rint(np.array([kinship.diagonal(), lengths], dtype=float) / unit))
     diagonal = kinship.diagonal()[order]
     distances, start = np.empty(size * (size - 1) // 2), 0
     for after, line in enumerate(order[:-1], start=1):
         squares = diagonal[after - 1] + diagonal[after:] - 2 * kinship[line].take(order[after:])
-        np.sqrt(np.maximum(squares, 0), out=distances[start : start + size - after])
+        np.sqrt(np.rint(np.maximum(squares, 0) / unit), out=distances[start : start + size - after])
         start += size - after
     tree: Floats = linkage(distances, method="ward")
+    tree[:, 2] *= np.sqrt(unit)
     tree[:, :2] = np.concatenate([order, np.arange(size, 2 * size)])[tree[:, :2].astype(int)]
     return tree
 
@@ -100,10 +104,10 @@ def principal_components(kinship: Floats, number: int = COMPONENTS) -> tuple[Flo
     size = len(kinship)
     number = min(number, size)
     if size <= DECOMPOSED_UP_TO:
-        values, vectors = eigh(double_centre(kinship), subset_by_index=(size - number, size - 1), check_finite=False)
+        values, vectors = np.linalg.eigh(double_centre(kinship))
     else:
         values, vectors = _leading_eigenpairs(kinship, number)
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = values[::-1][:number], vectors[:, ::-1][:, :number]
     values = np.where(values > 1e-12 * kinship.trace(), values, 0)  # Past the rank, only rounding is left.
     # An eigenvector has no sign of its own: the longer tail goes to the right.
     scores = vectors * np.where((vectors**3).sum(axis=0) < 0, -1, 1) * np.sqrt(values)
@@ -123,7 +127,8 @@ def _leading_eigenpairs(kinship: Floats, number: int) -> tuple[Floats, Floats]:
         image -= image.mean(axis=1, keepdims=True)
         basis, images, block = np.vstack([basis, block]), np.vstack([images, image]), image
         if step % STEPS_PER_CHECK == 0:
-            values, rotation = eigh(basis @ images.T, subset_by_index=(len(basis) - number, len(basis) - 1))
+            values, rotation = np.linalg.eigh(basis @ images.T)
+            values, rotation = values[-number:], rotation[:, -number:]
             vectors = basis.T @ rotation
             if np.linalg.norm(images.T @ rotation - vectors * values, axis=0).max() <= 1e-6 * values[-1]:
                 break
