@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.job import Agreement, Row, job, slow_job
+from headrow.training.strategies import STRATEGIES
 
 CANDIDATES = 450
 RRBLUP_REPEATS = 3
@@ -80,6 +81,29 @@ def backtest(bench):
     yield Row("backtest, wheat_599 E1", ours, beside, theirs.inner().times(len(table) / len(fits)), 10, agreement)
 
 
+@job
+def strategies(bench):
+    folder = bench.simulated(lines=2000, markers=1000, locations=1)
+    files = "--markers", folder / "markers.bed", "--phenotypes", folder / "phenotypes.csv"
+    for name in STRATEGIES:
+        ours = bench.headrow("optimize", *files, "--size", "20%", "--strategy", name)
+        yield Row(f"optimize: `{name}`, 400 of 2,000 lines", ours, *bench.floor(2000, 1000, 1))
+
+
+@job
+def groups(bench):
+    """With the default repeats. No fit follows from one decomposition, as each group has a variance of its own."""
+    for name, trait, lines, markers in ("rice_japonica", "GY", 320, 44_598), ("wheat_599", "GY", 599, 1279):
+        files = (
+            "--markers",
+            bench.public(f"{name}/markers.csv.gz"),
+            "--phenotypes",
+            bench.public(f"{name}/phenotypes.csv"),
+        )
+        ours = bench.headrow("groups", *files, "--trait", trait)
+        yield Row(f"groups, {name}", ours, *bench.floor(lines, markers, 1))
+
+
 def simulated(bench, command, lines, *options):
     folder = bench.simulated(lines=lines, markers=1000, locations=1)
     phenotypes = ["--phenotypes", folder / "phenotypes.csv"] if command in ("backtest", "groups") else []
@@ -96,12 +120,13 @@ def sizes(bench):
         ("allocate", "--envs", 3, "--plots-per-env", "40%"),
     ):
         small, usual, large = (simulated(bench, command, lines, *options) for lines in (60, 200, 2000))
-        yield Row(f"{command}, 60 lines", small)
+        yield Row(f"{command}, 60 lines", small, *bench.floor(60, 1000))
         yield Row(f"{command}, 2,000 lines", large, "200 lines", usual, target=1 / 100)
 
 
 @slow_job
-def large_backtest(bench):
+def large(bench):
     files = "--markers", bench.public("soynam/markers.csv.gz"), "--phenotypes", bench.public("soynam/phenotypes.csv.gz")
-    ours = bench.headrow("backtest", *files, "--trait", "yield", "--targets", soynam_targets(bench))
-    yield Row("backtest, SoyNAM's yield", ours, megabytes=3000)
+    for command, *options in ("backtest", "--targets", soynam_targets(bench)), ("groups", "--by", "family"):
+        ours = bench.headrow(command, *files, "--trait", "yield", *options)
+        yield Row(f"{command}, SoyNAM's yield", ours, *bench.floor(5180, 4312, 1), megabytes=3000)

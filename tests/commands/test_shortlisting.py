@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from headrow import journal
-from headrow.commands.shortlist import ShortlistOptions, make_shortlist, workbook
+from headrow.commands.predict.shortlist import ShortlistOptions, make_shortlist, workbook
 from headrow.data.kinship import Kinship
 from headrow.errors import InputError
 from headrow.io.containers import read_sheets

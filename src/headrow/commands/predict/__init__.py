@@ -14,8 +14,8 @@ from headrow.commands.inputs.options import GenotypeOptions, PhenotypeFiles, Phe
 from headrow.commands.modelling import DEFAULT_MODEL, ModelOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.predict import forecasts, ranking
+from headrow.commands.predict.shortlist import ShortlistOptions, make_shortlist, workbook
 from headrow.commands.result import Result
-from headrow.commands.shortlist import ShortlistOptions, make_shortlist, workbook
 from headrow.errors import InputError
 from headrow.io.files import as_path
 from headrow.io.model_file import SavedModel, read_model, write_model

@@ -12,7 +12,7 @@ import pandas as pd
 from headrow import journal
 from headrow.commands.amount import Amount, how_many
 from headrow.commands.option import Option
-from headrow.commands.shortlist_words import Words
+from headrow.commands.predict.shortlist_wording import Words
 from headrow.data.columns import find
 from headrow.errors import InputError, count, some
 from headrow.genetics.genotypes import Relationship

@@ -9,14 +9,15 @@ import pandas as pd
 
 from headrow.commands import choosing
 from headrow.commands.amount import Amount, listed
-from headrow.commands.cases import NEEDS, Setting
+from headrow.commands.backtest import wording
+from headrow.commands.backtest.cases import NEEDS, Setting
+from headrow.commands.backtest.targets import TargetOptions
 from headrow.commands.choosing import CandidateOptions, Clusters, Heritability, by_trait, usual_repeats
 from headrow.commands.command import command
 from headrow.commands.inputs import load
 from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result
-from headrow.commands.targets import TargetOptions
 from headrow.errors import InputError, count
 from headrow.training.backtest import RANDOM, Outcome, run_case
 from headrow.training.backtest_scores import all_lines, recommend, recommendation, summarise
@@ -85,10 +86,10 @@ def backtest(
     if not outcomes:
         raise InputError(f"There is nothing to backtest on {whom}. {NEEDS} Choose other targets or candidates.")
     summaries = {trait: summarise(own, np.random.default_rng(seed)) for trait, own in outcomes.items()}
-    advice = [sentence for trait in outcomes for sentence in _advice(trait, outcomes[trait], summaries[trait])]
+    advice = [sentence for trait in outcomes for sentence in wording.advice(trait, outcomes[trait], summaries[trait])]
     return Backtest(
         answer=(*advice, f"Correlations are within environments, for {whom}."),
-        methods=_methods(strategies, repeats, whom),
+        methods=wording.methods(strategies, repeats, whom),
         backtest=by_trait({trait: pd.concat(each.table() for each in own) for trait, own in outcomes.items()}),
         summary=by_trait(summaries),
         all_lines=by_trait({trait: all_lines(own) for trait, own in outcomes.items()}),
@@ -96,39 +97,4 @@ def backtest(
             {trait: pd.concat(each.by_environment for each in own) for trait, own in outcomes.items()}
         ),
         recommendation=by_trait({trait: recommendation(outcomes[trait], summaries[trait]) for trait in outcomes}),
-    )
-
-
-def _advice(trait: str, outcomes: Sequence[Outcome], summary: pd.DataFrame) -> Iterator[str]:
-    whole = all_lines(outcomes)
-    se = np.linalg.norm(whole["pearson_se"]) / len(whole)
-    reached = f"All lines reached a correlation of {whole['pearson'].mean():z.2f} (standard error {se:z.2f})"
-    if len(whole) > 1:
-        reached += ": " + ", ".join(f"{row.pearson:z.2f} for {row.target}" for row in whole.itertuples())
-    if (best := recommend(summary)) is not None:
-        yield (
-            f"{trait}: train on {best['percent']}% of the candidates, chosen by {best['strategy']}. Its correlation of "
-            f"{best['pearson']:z.2f} beat random samples by {best['gain_over_random']:z.2f} and all lines by "
-            f"{best['gain_over_all']:z.2f}, both by more than chance; as the best of many, expect it to gain less next "
-            f"time. {reached}."
-        )
-        return
-    yield f"{trait}: use all your lines. No smaller set beat both them and random ones by more than chance. {reached}."
-    if len(better := summary[summary["beats_random"]]):
-        best = better.loc[better["gain_over_random"].idxmax()]
-        yield (
-            f"If you can phenotype only {best['percent']}% of them, {best['strategy']} beat random samples by more "
-            f"than chance: {best['pearson']:z.2f} against {best['pearson'] - best['gain_over_random']:z.2f}."
-        )
-
-
-def _methods(strategies: Sequence[str], repeats: int, whom: str) -> str:
-    compared = "; ".join(f"{name}: {STRATEGIES[name].description}" for name in strategies if name != RANDOM)
-    return (
-        f"Following Berro et al. (2019), training sets of each size were drawn {count(repeats, 'time')} at random"
-        + (f" and chosen by each strategy ({compared})" if compared else "")
-        + f". GBLUP was fitted to each set's adjusted line means, with its own REML variances, and predicted {whom}. "
-        "Predictive ability was the Pearson correlation within environments, averaged by their numbers of targets. "
-        "A gain counted where it exceeded a one-sided 95% margin that held for all strategies and sizes at once, from "
-        "a multiplier bootstrap of the targets' jackknife values."
     )

@@ -11,6 +11,7 @@ from headrow import journal
 from headrow.arrays import Floats, Ints
 from headrow.commands.choosing import Clusters, by_trait, relationship_of, usual_repeats
 from headrow.commands.command import command
+from headrow.commands.groups import wording
 from headrow.commands.inputs import load
 from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.modelling import ModelOptions, prepare
@@ -31,7 +32,6 @@ from headrow.validation.metrics import FLATTERY
 
 FULLY_REPEATED, FEWEST_REPEATS = 500, 2
 LINES_PER_FOLD = 2
-ADVICE = {"own": "train within groups", "structured": "train on all lines, with --model structured"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,8 +98,8 @@ def groups(
             "Use larger groups (fewer --clusters), or fewer --folds."
         )
     return Groups(
-        answer=tuple(sentence for trait, table in scores.items() for sentence in _advice(trait, table)),
-        methods=_methods(by, folds, repeats, isinstance(relationship, Genotypes)),
+        answer=tuple(sentence for trait, table in scores.items() for sentence in wording.advice(trait, table)),
+        methods=wording.methods(by, folds, repeats, isinstance(relationship, Genotypes)),
         groups=by_trait(scores),
         curve=by_trait(curves),
         predictions=by_trait(predictions),
@@ -156,41 +156,3 @@ def _own_kinship(programme: Programme, options: GenotypeOptions, lines: pd.Index
     kinship = kinship_among(relationship, relationship.lines.get_indexer(lines))
     require_variation(kinship, f"lines of the group '{name}'", relationship.source)
     return kinship
-
-
-def _advice(trait: str, table: pd.DataFrame) -> Iterator[str]:
-    kinds = len(TRAINING)
-    each = table[: -2 * kinds]
-    within, overall = (part.set_index("training") for part in (table[-2 * kinds : -kinds], table[-kinds:]))
-    pearson = within["pearson"]
-    winners = pearson[within["beats_all"]]
-    verdict = (
-        f"{ADVICE[winners.idxmax()]}, which beat one plain model"
-        if len(winners)
-        else "train on all lines together; nothing else beat that"
-    )
-    yield (
-        f"{trait}: {verdict} by more than chance. Within groups, the correlation was {pearson['all']:z.2f} when trained "
-        f"on all lines, {pearson['own']:z.2f} on the group's own, {pearson['random']:z.2f} on as many random ones, and "
-        f"{pearson['structured']:z.2f} with the structured model."
-    )
-    for training, better in each[each["beats_all"]].groupby("training"):
-        if training not in winners:
-            yield f"For {some(list(better['group']))}, it was better by more than chance to {ADVICE[training]}."
-    if (flattering := overall["pearson"]["all"]) - pearson["all"] > FLATTERY:
-        yield (
-            f"The overall correlation of {flattering:z.2f} flatters: much of it only tells the groups apart. For "
-            f"choosing within a group, count on {pearson['all']:z.2f}."
-        )
-
-
-def _methods(by: str, folds: int, repeats: int, has_markers: bool) -> str:
-    kind = "Ward clusters of the kinship" if by == CLUSTER else f"'{by}'"
-    control = ", with marker quality control repeated within it" if has_markers else ""
-    return (
-        f"Lines were grouped by {kind}. Following Berro et al. (2019), {folds}-fold cross-validation, stratified by "
-        f"group and done {count(repeats, 'time')}, compared GBLUP trained on each group alone{control}; on a random "
-        "sample of the same size; on all lines; and a structured GBLUP with a mean and a genomic variance for each "
-        "group. Variances (by REML) and the effects of environments were estimated from each fold's training lines. "
-        "Predictive ability was the Pearson correlation with adjusted line means, both centred within folds."
-    )
