@@ -93,14 +93,9 @@ def strategies(bench):
 @job
 def groups(bench):
     """With the default repeats. No fit follows from one decomposition, as each group has a variance of its own."""
-    for name, trait, lines, markers in ("rice_japonica", "GY", 320, 44_598), ("wheat_599", "GY", 599, 1279):
-        files = (
-            "--markers",
-            bench.public(f"{name}/markers.csv.gz"),
-            "--phenotypes",
-            bench.public(f"{name}/phenotypes.csv"),
-        )
-        ours = bench.headrow("groups", *files, "--trait", trait)
+    for name, lines, markers in ("rice_japonica", 320, 44_598), ("wheat_599", 599, 1279):
+        calls, phenotypes = (bench.public(f"{name}/{file}") for file in ("markers.csv.gz", "phenotypes.csv"))
+        ours = bench.headrow("groups", "--markers", calls, "--phenotypes", phenotypes, "--trait", "GY")
         yield Row(f"groups, {name}", ours, *bench.floor(lines, markers, 1))
 
 

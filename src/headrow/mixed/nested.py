@@ -84,11 +84,12 @@ class Subsets:
 
     def inverse(self, node: int) -> tuple[Floats, float]:
         """Q and log|V| of all the records."""
-        if node not in self._inverses:
-            if len(self._inverses) >= max(KEPT_INVERSES, KEPT_BYTES / self.kinship.nbytes):
-                del self._inverses[next(iter(self._inverses))]
-            self._inverses[node] = invert(self.covariance(self.kinship, node))
-        return self._inverses[node]
+        if (found := self._inverses.get(node)) is None:
+            kept = max(KEPT_INVERSES, KEPT_BYTES // self.kinship.nbytes)
+            for oldest in list(self._inverses)[: 1 - kept]:
+                self._inverses.pop(oldest, None)  # A cluster's threads share this table.
+            found = self._inverses[node] = invert(self.covariance(self.kinship, node))
+        return found
 
     def _chains(self, values: Floats, subsets: Sequence[Ints]) -> Iterator[tuple[list[int], "_Chain"]]:
         """Runs of subsets that each contain the one before, and are fitted in the same way."""

@@ -50,7 +50,7 @@ class Pool:
 
     def __post_init__(self) -> None:
         size = len(self.candidates)
-        needed = 8 * size * (7 * size + 4 * len(self.targets))
+        needed = size * ((80 if self.many_fits else 56) * size + 32 * len(self.targets))
         require_memory(needed, f"Choosing among {count(size, 'candidate')}", "Name fewer with --candidates.")
 
     @cached_property

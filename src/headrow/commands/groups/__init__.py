@@ -1,6 +1,5 @@
 """Should I train within groups or across them?"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -26,9 +25,9 @@ from headrow.models import structured
 from headrow.models.grouping import CLUSTER, UNLABELLED
 from headrow.models.study import Study
 from headrow.training.group_scores import tables
-from headrow.training.groups import ALL, TRAINING, Design, Grouped, validate
+from headrow.training.groups import ALL, TRAINING as TRAINING, Design, Grouped, validate
 from headrow.training.pool import kinship_among, require_variation
-from headrow.validation.metrics import FLATTERY
+from headrow.validation.metrics import FLATTERY as FLATTERY
 
 FULLY_REPEATED, FEWEST_REPEATS = 500, 2
 LINES_PER_FOLD = 2
