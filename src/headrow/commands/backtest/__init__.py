@@ -18,9 +18,9 @@ from headrow.commands.inputs import load
 from headrow.commands.inputs.options import GenotypeOptions, PhenotypeOptions
 from headrow.commands.option import Option, Seed
 from headrow.commands.result import Result
-from headrow.errors import InputError as count
-from headrow.training.backtest import RANDOM as RANDOM, Outcome as Outcome, run_case
-from headrow.training.backtest_scores import all_lines, recommend as recommendation, summarise
+from headrow.errors import InputError
+from headrow.training.backtest import run_case
+from headrow.training.backtest_scores import all_lines, recommendation, summarise
 from headrow.training.strategies import STRATEGIES
 
 USUAL_SIZES = tuple(f"{percent}%" for percent in range(15, 101, 5))

@@ -25,9 +25,8 @@ from headrow.models import structured
 from headrow.models.grouping import CLUSTER, UNLABELLED
 from headrow.models.study import Study
 from headrow.training.group_scores import tables
-from headrow.training.groups import ALL, TRAINING as TRAINING, Design, Grouped, validate
+from headrow.training.groups import ALL, Design, Grouped, validate
 from headrow.training.pool import kinship_among, require_variation
-from headrow.validation.metrics import FLATTERY as FLATTERY
 
 FULLY_REPEATED, FEWEST_REPEATS = 500, 2
 LINES_PER_FOLD = 2
