@@ -232,6 +232,12 @@ def test_large_sets_get_fewer_repeats_and_are_told():
     assert [note.split(" and ")[0] for note in record.notes] == ["Made 25 repeats", "Made 2 repeats"]
 
 
+@pytest.mark.parametrize("command", ["groups", "backtest"])
+def test_workers_with_inverses_of_their_own_give_the_same_results(command):
+    one, two = (getattr(headrow, command)(**opposed(30), repeats=2, jobs=jobs).tables[command] for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
 def test_a_group_too_small_to_fit_is_refused_or_skipped():
     files = opposed(30)
     files["phenotypes"].loc[:2, "kind"] = "C"

@@ -134,7 +134,7 @@ def test_distances_equal_equation_9_with_ridge_regression_effects(kind, ploidy):
     pool = marker_pool(kind, ploidy)
     dosages = pool.relationship.markers.dosages().astype(float)
     x = np.where(np.isnan(dosages), pool.relationship.means, dosages) * 2 / ploidy - 1
-    z, y, heritability = x[:40] - x[:40].mean(axis=0), pool.values[0], pool.fits[0][0]
+    z, y, heritability = x[:40] - x[:40].mean(axis=0), pool.values[0], pool.fits[0].heritabilities[0]
     ridge = (1 - heritability) / heritability * (z * z).sum() / 40
     effects = np.linalg.solve(z.T @ z + ridge * np.eye(z.shape[1]), z.T @ y)
     expected = np.sqrt(np.abs(x[:40, None] - x[None, 40:]) / 2 @ effects**2)

@@ -59,7 +59,7 @@ class Outcome:
 
 def run_case(case: Case, strategies: Sequence[str], repeats: int, seed: int, label: str) -> Outcome:
     """Each of `strategies` once, and `repeats` random samples."""
-    predicted = case.predict(case.pool.fits[1])  # Before the tasks, which all start from this fit.
+    predicted = case.predict(case.pool.fits[0].solutions)  # Before the tasks, which all start from this fit.
     rows = [(case.name, env, len(own[0]), score(predicted, [own]).pearson[0]) for env, own in case.environments.items()]
     by_environment = pd.DataFrame(rows, columns=["target", "env", "targets", "pearson"])
     all_lines = score(predicted, case.environments.values())
@@ -77,7 +77,7 @@ def _run(shared: tuple[Case, int], task: tuple[str, int]) -> Scores:
     pool = case.pool
     sizes = sorted(set(case.sizes) - {len(pool.candidates)})
     sets = STRATEGIES[name].choose(pool, sizes, np.random.default_rng([seed, repeat])) if sizes else []
-    heritabilities, whole = pool.fits
-    solutions = pool.subsets.fit(pool.values[0], sets, start=heritabilities[0]).solutions
-    solutions = np.vstack([solutions, whole])[np.searchsorted(sizes, case.sizes)]
+    (whole,) = pool.fits
+    solutions = pool.subsets.fit(pool.values[0], sets, start=whole.heritabilities[0]).solutions
+    solutions = np.vstack([solutions, whole.solutions])[np.searchsorted(sizes, case.sizes)]
     return score(case.predict(solutions), case.environments.values())

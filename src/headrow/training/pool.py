@@ -10,7 +10,7 @@ from headrow.data.limits import require_memory
 from headrow.errors import InputError, count
 from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.structure import cut_tree, ward_tree
-from headrow.mixed.nested import Subsets, centred_diagonal
+from headrow.mixed.nested import SubsetFits, Subsets, centred_diagonal
 from headrow.models.relations import DOUBLE_PRECISION_LINES
 from headrow.training.criteria import Contrasts
 from headrow.training.distance import weighted_distances
@@ -86,16 +86,16 @@ class Pool:
         return Subsets(self.kinship, many=self.many_fits)
 
     @cached_property
-    def fits(self) -> tuple[Floats, Floats]:
-        """GBLUP on all the phenotyped candidates: each trait's heritability, and its solution for every candidate."""
-        fits = [self.subsets.fit(values, [np.flatnonzero(~np.isnan(values))]) for values in self.values]
-        return np.concatenate([fit.heritabilities for fit in fits]), np.vstack([fit.solutions for fit in fits])
+    def fits(self) -> list[SubsetFits]:
+        """For each trait, GBLUP on all its phenotyped candidates."""
+        return [self.subsets.fit(values, [np.flatnonzero(~np.isnan(values))]) for values in self.values]
 
     @cached_property
     def heritability(self) -> float:
         if self.given_heritability is not None:
             return self.given_heritability
-        return float(np.clip(self.fits[0].mean(), *HERITABILITY_RANGE)) if len(self.values) else USUAL_HERITABILITY
+        estimates = [fit.heritabilities[0] for fit in self.fits]
+        return float(np.clip(np.mean(estimates), *HERITABILITY_RANGE)) if estimates else USUAL_HERITABILITY
 
     @cached_property
     def contrasts(self) -> Contrasts:
@@ -110,7 +110,7 @@ class Pool:
     def distances(self) -> Floats:
         """Candidates x targets, by equation 9. Several traits count alike, whatever their units."""
         assert isinstance(self.relationship, Genotypes)
-        solutions = self.fits[1]
+        solutions = np.vstack([fit.solutions for fit in self.fits])
         if len(solutions) > 1:
             # a'K a is the sum of a trait's squared marker effects.
             solutions = solutions / np.sqrt((solutions @ self.kinship * solutions).sum(axis=1, keepdims=True) + 1e-300)
