@@ -15,6 +15,7 @@ from headrow.io.markers import read_markers
 # How each format spells the dosages 0, 1 and 2, and a missing call, with the separator that follows.
 GT = ["0/0\t", "0/1\t", "1/1\t", "./.\t"]
 GT_AND_DEPTHS = ["0/0:12,0:12:99\t", "0/1:5,4:9:87\t", "1/1:0,7:7:21\t", "./.:0,0:0:.\t"]
+VCF_LABELS = "1\t{0}\tM{0}\tA\tG\t.\tPASS\t.\t"
 HAPMAP = "rs#\talleles\tchrom\tpos\tstrand\tassembly#\tcenter\tprotLSID\tassayLSID\tpanelLSID\tQCcode"
 
 
@@ -42,16 +43,30 @@ def names(prefix, number, separator):
     return "".join(f"{separator}{prefix}{position}" for position in range(1, number + 1)) + "\n"
 
 
-def vcf(bench, lines, markers, fields="GT", name="markers.vcf"):
+def vcf_header(lines):
     formats = [("GT", 1, "String"), ("AD", "R", "Integer"), ("DP", 1, "Integer"), ("GQ", 1, "Integer")]
+    formats += [("DS", "A", "Float")]
     header = "##fileformat=VCFv4.2\n##contig=<ID=1>\n"
     header += "".join(f'##FORMAT=<ID={key},Number={size},Type={kind},Description="">\n' for key, size, kind in formats)
-    header += "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT" + names("L", lines, "\t")
-    labels = "1\t{0}\tM{0}\tA\tG\t.\tPASS\t.\t" + fields + "\t"
+    return header + "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT" + names("L", lines, "\t")
+
+
+def vcf(bench, lines, markers, fields="GT", name="markers.vcf"):
+    header, labels = vcf_header(lines), VCF_LABELS + fields + "\t"
     rows = (row for block in random_calls(lines, markers) for row in block)
     spelling = GT if fields == "GT" else GT_AND_DEPTHS
     folder = f"vcf_{lines}_{markers}_{len(fields)}_{name}"
     return bench.made(folder, lambda folder: write_rows(folder / name, header, labels, rows, spelling)) / name
+
+
+def vcf_of_dosages(bench, lines, markers, places):
+    def make(folder):
+        rng = np.random.default_rng(0)
+        spelling = [f"{GT[round(dosage)][:3]}:{dosage:.{places}f}\t" for dosage in rng.uniform(0, 2, 20_000)]
+        rows = (rng.integers(len(spelling), size=lines) for _ in range(markers))
+        write_rows(folder / "markers.vcf", vcf_header(lines), VCF_LABELS + "GT:DS\t", rows, spelling)
+
+    return bench.made(f"vcf_dosages_{lines}_{markers}_{places}", make) / "markers.vcf"
 
 
 def reading(bench, path):
@@ -73,6 +88,11 @@ def read_vcf(bench):
         path = vcf(bench, 2000, markers, fields)
         ours, theirs = reading(bench, path), bench.python("cyvcf2_dosages.py", path)
         yield Row(f"read a VCF, 2,000 x {markers:,}, {fields}", ours, "cyvcf2", theirs, 3, same_dosages(ours, theirs))
+    for places in (3, 9):
+        path = vcf_of_dosages(bench, 2000, 20_000, places)
+        ours, theirs = reading(bench, path), bench.python("cyvcf2_dosages.py", path, "DS")
+        title = f"read a VCF, 2,000 x 20,000, DS with {places} decimals"
+        yield Row(title, ours, "cyvcf2", theirs, 2, same_dosages(ours, theirs))
 
 
 @job
@@ -85,7 +105,7 @@ def read_csv(bench):
 
 @job
 def formats(bench):
-    """`kinship` on one panel in each format, beside the product that it cannot avoid."""
+    """`kinship` on one panel in each format, beside its floor."""
     lines, markers = 1000, 20_000
 
     def make(folder):
@@ -106,15 +126,15 @@ def formats(bench):
         (folder / "PLINK.map").write_text("".join(f"1 M{number} 0 {number}\n" for number in range(markers)))
         write_plink(as_frame(read_markers([folder / "table.csv"])), folder / "PLINK.bed")
 
-    folder, product = bench.made("marker_formats", make), bench.yardstick("product", lines, markers)
+    folder, floor = bench.made("marker_formats", make), bench.floor(lines, markers)
     first = bench.headrow("kinship", "--markers", vcf(bench, lines, markers))
-    yield Row("kinship, 1,000 x 20,000, VCF", first, "its matrix product", product)
+    yield Row("kinship, 1,000 x 20,000, VCF", first, *floor)
     expected = first.table("kinship.csv", index_col=0)
     tables = ("table.csv", "HapMap.txt", "Flapjack.txt", "DArT.csv", "Intertek.csv")
     for name in (*tables, "PLINK.bed", "PLINK.ped", "PLINK.raw"):
         ours = bench.headrow("kinship", "--markers", folder / name)
         agreement = close(ours.table("kinship.csv", index_col=0), expected, 1e-6)
-        yield Row(f"kinship, 1,000 x 20,000, {name}", ours, "its matrix product", product, agreement=agreement)
+        yield Row(f"kinship, 1,000 x 20,000, {name}", ours, *floor, agreement=agreement)
 
 
 def as_frame(markers):
@@ -149,7 +169,7 @@ def knn(bench):
     ours = bench.headrow("kinship", "--markers", first_soynam_lines(bench), "--impute", "knn")
     errors, commonest = ours.table("imputation.csv")["error_rate"]
     accuracy = Agreement(f"{errors:.1%} wrong; commonest call {commonest:.1%}", errors <= commonest / 2)
-    yield Row("kinship --impute knn, 1,000 SoyNAM lines", ours, agreement=accuracy)
+    yield Row("kinship --impute knn, 1,000 SoyNAM lines", ours, *bench.floor(1000, 4312), agreement=accuracy)
 
 
 @job

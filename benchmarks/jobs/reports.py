@@ -19,7 +19,7 @@ def small(bench):
     folder = bench.simulated()
     files = ("--phenotypes", folder / "phenotypes.csv", "--markers", folder / "markers.csv")
     yield with_report(bench, "120 lines", "evaluate", *files)
-    yield Row("demo", bench.headrow("demo", report=True))
+    yield Row("demo", bench.headrow("demo", report=True), *bench.floor(300, 600))
 
 
 @job

@@ -22,7 +22,8 @@ def _kinship(bench: Bench, lines: int) -> Path:
 @job
 def inspect_tables(bench: Bench):
     """Time is linear in records. A kinship's text is square in lines, and its check cubic."""
-    yield Row("inspect: SoyNAM's 62,572 records", bench.headrow("inspect", bench.public("soynam/phenotypes.csv.gz")))
+    ours = bench.headrow("inspect", bench.public("soynam/phenotypes.csv.gz"))
+    yield Row("inspect: SoyNAM's 62,572 records", ours, *bench.floor(1, 1))
     usual, large = (
         bench.headrow("inspect", bench.simulated(lines=lines, markers=100, traits=4, locations=6) / "plots.csv")
         for lines in (2000, 20_000)
@@ -37,4 +38,4 @@ def hybrids_from_parents(bench: Bench):
     records = bench.public("maize_hybrids/phenotypes.csv")
     parents = [bench.public(f"maize_hybrids/markers_{group}.csv.gz") for group in ("dent", "flint")]
     timing = bench.headrow("predict", "--phenotypes", records, "--pedigree", records, "--markers", *parents)
-    yield Row("predict: 1,254 hybrids from 209 parents x 35,478 markers", timing)
+    yield Row("predict: 1,254 hybrids from 209 parents x 35,478 markers", timing, *bench.floor(209, 35_478))

@@ -107,3 +107,8 @@ def test_only_long_work_on_a_terminal_gets_a_bar(monkeypatch, terminal, patience
     with progress.progress_bars():
         assert list(journal.progress(range(3), "[/Folds]", 3)) == [0, 1, 2]
     assert ("[/Folds]" in screen.getvalue()) == drawn
+
+
+def test_an_option_for_one_value_is_not_taken_twice(cli):
+    status, said = cli("predict --phenotypes a.csv --model gxe --model=gblup")
+    assert (status, said) == (2, "Error: --model takes one value in predict, and was given more. Keep one.\n")

@@ -104,3 +104,27 @@ def test_environments_are_named_as_in_the_phenotypes(file):
     assert environments.labels["year"].tolist() == ["2020", "2021"]
     with pytest.raises(InputError, match="row 3, column 'env': a second row for the environment 'x'"):
         read_environments(file("env,rain / x,1 / x,2"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","x" / "1",11 / "2",12',
+        ",0 / 0,11 / 1,12",
+        '"","line" / "5",11 / "9",12',
+        '"x" / "1" "11" / "2" "12"',
+        "11,1 / 12,2",
+    ],
+)
+def test_row_numbers_are_not_a_list_of_numbered_lines(file, text):
+    assert read_lines(file(text), set(map(str, range(20)))).tolist() == ["11", "12"]
+
+
+def test_parents_that_pandas_wrote_as_floats_are_the_numbered_lines(file):
+    assert read_pedigree(file("id,dam,sire / 1,, / 3,1.0,2.0")).crosses()[-1] == ("3", "1", "2")
+    assert read_pedigree(file("id,dam,sire / 1.0,, / 1.1,1.0,2.0")).crosses()[-1] == ("1.1", "1.0", "2.0")
+
+
+def test_minus_99_is_a_missing_covariate_and_minus_9_a_frost(file):
+    found = read_environments(file("env,rain,tmin,lon / a,-99,-9,-99 / b,30,4,-93")).covariates
+    assert found.fillna(0).to_dict("list") == {"rain": [0, 30], "tmin": [-9, 4], "lon": [-99, -93]}

@@ -60,6 +60,20 @@ def test_vcf_dosages_below_one_are_not_doubled(read):
     assert read(vcf("C . . . DS 0.25 1 0")).calls.T.tolist() == [[0.25, 1, 0]]
 
 
+def test_vcf_dosages_of_haploid_calls_are_doubled_once(read):
+    markers = read(vcf("C . . . GT:DS 1:0.75 0/1:1 .:0.5", "C . . . GT:DS 1:. 1:1 0:0"))
+    assert markers.calls.T.tolist() == [[1.5, 1, 0.5], [2, 2, 0]]
+    assert read(vcf("C . . . GT:DS 1:2 0:0 0/1:1")).calls.T.tolist() == [[2, 0, 1]]
+    assert read(vcf("C . . . GT:DS 1:1 0:0 1:1"), ploidy=1).calls.T.tolist() == [[1, 0, 1]]
+
+
+def test_vcf_dosages_of_any_length_are_read_as_python_reads_them(read):
+    cells = [f"{value:.{places}f}" for places in range(30) for value in np.random.default_rng(places).uniform(0, 2, 3)]
+    cells += ["1.2345678e-05", "1.", ".5", "01", "2e0", "-0.0"]
+    records = (f"C . . . GT:DS 0/1:{a} 0/1:{b} 0/1:{c}" for a, b, c in np.reshape(cells, (-1, 3)))
+    assert read(vcf(*records)).calls.T.ravel().tolist() == np.array(list(map(float, cells)), np.float32).tolist()
+
+
 def test_vcf_of_mixed_ploidy_is_scaled_with_a_note(read):
     with journal.recording() as log:
         markers = read(vcf("C . . . GT 0/1 0/0/0/1 1/1"))

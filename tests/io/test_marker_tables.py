@@ -195,3 +195,22 @@ def test_dosages_with_many_digits(read, monkeypatch, form):
 
 def test_nullable_integers_are_calls():
     assert_same_calls(read_markers([FRAME.astype("Int8")]), PANEL)
+
+
+def test_statistics_beside_the_calls_are_no_lines_but_a_line_may_be_named_so(read):
+    named = FRAME.rename(index={"P 22": "Mean", "P 23": "PIC"})
+    shares = np.linspace(0.1, 0.4, FRAME.shape[1])
+    wide = named.T.rename_axis("marker").assign(MAF=shares, CallRate=100, Het=0, n_missing=40 * shares)
+    for found in (read(wide.to_csv()), read(wide.T.rename_axis("line").to_csv())):
+        assert_same_calls(found, replace(PANEL, lines=named.index))
+
+
+def test_a_plate_is_no_marker_and_an_entry_number_no_name(read):
+    numbered = FRAME.set_axis(range(30, 0, -1)).rename_axis("line").assign(plate=1).reset_index()
+    assert_same_calls(read(numbered.rename_axis("entry").to_csv()), replace(PANEL, lines=numbered["line"].astype(str)))
+
+
+def test_a_wide_frame_of_booleans_is_read_whole():
+    calls = np.random.default_rng(0).random((30, 300)) < 0.5
+    frame = pd.DataFrame(calls, [f"L{number}" for number in range(30)]).add_prefix("m")
+    assert read_markers([frame]).calls.tolist() == (2 * calls).tolist()

@@ -4,7 +4,9 @@ import pytest
 
 from headrow import journal
 from headrow.errors import InputError
+from headrow.io.csv_writer import write_csv
 from headrow.io.phenotypes import read_phenotypes
+from headrow.io.phenotypes.doubts import note_odd_scales
 from headrow.io.phenotypes.records import Columns
 
 NAN = pytest.approx(np.nan, nan_ok=True)
@@ -44,6 +46,7 @@ def test_minus_nine_is_a_value_of_a_centred_trait(read):
     [
         ('line,GY / A,"1,234" / B,"2,345.5"', [1234, 2345.5]),
         ("line;GY / A;1,234 / B;2,345", [1.234, 2.345]),
+        ("line;GY / A;1,234 / B;2", [1.234, 2]),
         ("line;GY / A;1.234 / B;2.345,5", [1234, 2345.5]),
         ("line;GY;PH / A;1.234;0,5 / B;987;0,7", [1234, 987]),
         ("line;GY / A;1.234 / B;2.345", [1.234, 2.345]),
@@ -57,7 +60,13 @@ def test_the_decimal_mark_follows_the_evidence(read, text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ['line,GY / A,"1,234" / B,987', "line\tGY / A\t1,234 / B\t2", "line;GY / A;1.234 / B;987"]
+    "text",
+    [
+        'line,GY / A,"1,234" / B,987',
+        "line\tGY / A\t1,234 / B\t2",
+        "line;GY / A;1.234 / B;987",
+        "line;GY / A;1,234 / B;987",
+    ],
 )
 def test_a_number_that_reads_two_ways_is_refused(read, text):
     with pytest.raises(InputError, match=r"row 2, column 'GY': '1.234' is ambiguous"):
@@ -252,3 +261,171 @@ def test_a_trait_is_found_without_its_unit_unless_two_have_that_name(read):
 def test_a_quoted_separator_does_not_make_up_for_a_short_row(read):
     with pytest.raises(InputError, match="row 3: found 2 cells"):
         read('line,GY,note / A,1,"wet, late" / B,2 / C,3,x')
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "line,env,GY / A,x,1 / B,x,2 / A,y,3 / Mean,y,2 / LSD (0.05),y,1 / CV%,y,8",
+        "env,line,GY / x,A,1 / x,B,2 / x,Mean,1.5 / x,SD,1 / y,A,3 / y,Mean,3 / y,SD,0",
+        "line,env,GY / A,x,1 / B,x,2 / Trial mean,x,1.5 / A,y,3 / Trial mean,y,3",
+        "line,env,GY / A,x,1 / B,x,2 / A,y,3 / Min,,1 / Max,,3 / Average,,2",
+        "no,line,env,GY / 1,A,x,1 / 2,B,x,2 / 3,A,y,3 / Total,,,6",
+        "line,x,y,Grand Total / A,1,3,4 / B,2,,2 / Grand Total,3,3,6",
+    ],
+)
+def test_summaries_are_no_records(read, text):
+    found = read(text, stacked_trait=None if "GY" in text else "GY")
+    assert records(found, "GY") == [("A", "x", 1), ("A", "y", 3), ("B", "x", 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "known", "lines"),
+    [
+        ("line,GY / A,1 / Mean,2 / Z,3", (), ["A", "Mean", "Z"]),
+        ("line,GY / A,1 / Mean,2", {"Mean"}, ["A", "Mean"]),
+        ("line,rep,GY / A,1,1 / Mean,1,2", (), ["A", "Mean"]),
+        ("line,GY / SD,1 / LSD12,1 / Max,2 / Mean,1.5", (), ["LSD12", "Max", "SD"]),
+        ("trait,line,value / GY,A,1 / GY,B,2 / Total,C,3 / Total,D,4", (), ["A", "B", "C", "D"]),
+    ],
+)
+def test_a_line_may_be_named_as_a_summary_is(read, text, known, lines):
+    assert read(text, known_lines=known).lines.tolist() == lines
+
+
+def test_a_column_of_means_is_no_environment_but_may_be_a_trait(read):
+    assert read("line,E1,E2,Mean,SD / A,1,3,2,1 / B,2,6,4,2").envs == ["E1", "E2"]
+    assert read("line,ND,SD,Mean / A,1,3,2 / B,2,6,4", stacked_trait="GY").envs == ["ND", "SD"]
+    assert read("line,large,small,Total / A,1,3,4 / B,2,6,8").traits == ["large", "small", "Total"]
+
+
+def test_columns_of_replicates_are_stacked(read):
+    found = read("line,env,Rep1,Rep 2,Mean / A,x,1,3,2 / B,x,2,6,4", traits=["GY"])
+    assert records(found, "GY") == [("A", "x", 1), ("A", "x", 3), ("B", "x", 2), ("B", "x", 6)]
+    assert found.role("rep").tolist() == ["Rep1", "Rep1", "Rep 2", "Rep 2"]
+    assert read("line,R1,R8 / A,41,130 / B,42,126").traits == ["R1", "R8"]
+
+
+def book(**columns):
+    """24 lines in two halves of 24 plots each."""
+    lines = [f"L{number}" for number in range(24)] * 2
+    return pd.DataFrame({"line": lines, "GY": np.random.default_rng(0).normal(size=48), **columns})
+
+
+PLOT = np.arange(48)
+HALF, COHORT = PLOT // 24, PLOT % 2
+
+
+@pytest.mark.parametrize("name", ["X", "...1", "Unnamed: 0"])
+def test_row_numbers_that_were_saved_twice_are_no_trait(read, name):
+    text = book().rename_axis(name).drop(index=[3, 9]).sample(frac=1, random_state=0).to_csv()
+    assert read(text).traits == ["GY"]
+
+
+def test_x_and_y_are_positions_only_on_a_grid():
+    field = read_phenotypes([book(X=PLOT % 6 * 1.5, Y=PLOT // 6)])
+    assert (field.traits, field.role("row").name, field.role("col").name) == (["GY"], "Y", "X")
+    scores = book(**dict(zip("XY", np.random.default_rng(0).integers(1, 10, (2, 48)), strict=True)))
+    assert read_phenotypes([scores]).traits == ["GY", "X", "Y"]
+    assert read_phenotypes([scores], Columns(traits=["GY"])).role("row") is None
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("Range Pass", {"row": "Pass", "col": "Range"}),
+        ("Pass", {}),
+        ("Block IBlock", {"rep": "Block", "block": "IBlock"}),
+        ("IBlock", {"block": "IBlock"}),
+    ],
+)
+def test_design_columns_that_go_in_pairs(names, expected):
+    found = read_phenotypes([book(**dict.fromkeys(names.split(), HALF))])
+    roles = {role: found.role(role) for role in ("rep", "block", "row", "col")}
+    assert {role: column.name for role, column in roles.items() if column is not None} == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "envs"),
+    [
+        ({"env": "Ames", "year": 2020 + HALF}, ["Ames_2020", "Ames_2021"]),
+        ({"env": "2020", "site": np.where(HALF, "b", "a")}, ["2020_a", "2020_b"]),
+        ({"env": "Ames", "treatment": np.where(HALF, "wet", "dry")}, ["Ames_dry", "Ames_wet"]),
+        ({"env": np.where(HALF, "A21", "A20"), "year": 2020 + HALF}, ["A20", "A21"]),
+        ({"env": "Ames", "year": np.where(HALF, 2020, np.nan)}, ["Ames"]),
+        ({"env": "Ames2022", "year": 2020 + COHORT}, ["Ames2022"]),
+        ({"env": "Ames", "year": 1990 + PLOT % 8}, ["Ames"]),
+        ({"env": "Ames", "trt": PLOT}, ["Ames"]),
+        ({"env": "Ames", "treatment": np.where(COHORT, "check", "new")}, ["Ames"]),
+    ],
+)
+def test_a_year_site_or_treatment_parts_an_environment_unless_it_describes_the_lines(columns, envs):
+    assert read_phenotypes([book(**columns)]).envs == envs
+
+
+def test_a_year_that_may_be_a_cohort_is_a_question():
+    frame = book(env="Ames", year=2020 + COHORT)
+    with pytest.raises(InputError, match=r"give --env env --env year\. If it describes the lines, give --env env"):
+        read_phenotypes([frame])
+    for columns in (Columns(env=["env"]), Columns(labels=["year"])):
+        assert read_phenotypes([frame], columns).envs == ["Ames"]
+
+
+@pytest.mark.parametrize(
+    ("names", "second", "envs"),
+    [
+        ("y2020 y2021", "env,line,rep,GY / x,B,1,3 / x,C,1,4", ["x_2020", "x_2021"]),
+        ("old new", "site,line,rep,GY / x,A,1,3 / x,B,1,4", ["x_new", "x_old"]),
+        ("one two", "site,line,rep,GY / x,A,2,3 / x,B,2,4", ["x"]),
+        ("GY2020 PH2021", "site,line,rep,PH / x,A,1,3 / x,B,1,4", ["x"]),
+        ("one two", "env,line,rep,GY / x,A,1,3 / x,B,1,4", ["x"]),
+    ],
+)
+def test_files_of_one_site_are_its_years_or_parts_of_one_trial(tmp_path, names, second, envs):
+    first = f"{second.partition(',')[0]},line,rep,GY / x,A,1,1 / x,B,1,2"
+    paths = [tmp_path / f"{name}.csv" for name in names.split()]
+    for path, text in zip(paths, (first, second), strict=True):
+        path.write_text(text.replace(" / ", "\n"))
+    assert read_phenotypes(paths).envs == envs
+
+
+@pytest.mark.parametrize("header", ["name,value", "Measurement,Result"])
+def test_traits_are_named_by_any_column_that_tells_bare_values_apart(read, header):
+    found = read(f"line,{header} / A,GY,1 / A,PH,7 / B,GY,2 / B,PH,8")
+    assert found.values.to_dict("list") == {"GY": [1, 2], "PH": [7, 8]}
+    assert read("line,kind,value / A,early,1 / B,late,7 / C,early,2 / D,late,8").traits == ["value"]
+    assert read("line,tag,value / A,p1,1 / A,p2,7 / B,p3,2 / B,p4,8").traits == ["value"]
+
+
+def test_spellings_of_a_trait_are_one_unless_a_record_has_both(read):
+    assert read("line,trait,value / A,yld,1 / B,Yld,2", traits=["yld"]).values["yld"].tolist() == [1, 2]
+    assert read("line,trait,value / A,PH,90 / A,pH,6 / B,PH,80 / B,pH,7").traits == ["PH", "pH"]
+
+
+def test_a_trait_in_two_units_is_refused(read):
+    with pytest.raises(InputError, match="'GY' has the units 't/ha', 'kg/ha'"):
+        read("line,trait,unit,value / A,GY,t/ha,1 / B,GY,kg/ha,2000")
+    assert read("line,trait,unit,value / A,GY,t/ha,1 / B,GY,T/ha,2 / A,PH,cm,7 / B,PH,,8").traits == ["GY", "PH"]
+
+
+@pytest.mark.parametrize(("factor", "noted"), [(1000, True), (0, True), (5, False)])
+def test_an_environment_on_another_scale_is_pointed_out(factor, noted):
+    frame = book(env=PLOT // 16)
+    frame.loc[:15, "GY"] *= factor
+    with journal.recording() as record:
+        note_odd_scales(read_phenotypes([frame]))
+    assert any("units of 'GY' in '0'" in note for note in record.notes) == noted
+
+
+def test_entry_numbers_that_start_again_are_not_taken_for_lines(read):
+    with pytest.raises(InputError, match="any of 'entry', 'Pedigree' could name the line"):
+        read("env,entry,Pedigree,GY / x,1,A,1 / x,2,B,2 / y,1,B,3 / y,2,C,4")
+    assert read("env,entry,Pedigree,GY / x,1,A,1 / x,2,B,2 / y,1,A,3 / y,2,B,4").lines.tolist() == ["1", "2"]
+
+
+def test_a_line_named_as_a_comment_is_read_back_and_a_record_made_a_comment_is_noted(read, tmp_path):
+    write_csv(pd.DataFrame({"line": ["A", "# 5"], "GY": [1, 2]}), tmp_path / "blues.csv")
+    assert read_phenotypes([tmp_path / "blues.csv"]).lines.tolist() == ["# 5", "A"]
+    with journal.recording() as record:
+        assert read("line,GY / A,1 / # B,2 / # a remark / C,3").lines.tolist() == ["A", "C"]
+    assert "1 full row for comments: '# B'" in record.notes[0]

@@ -1,6 +1,7 @@
 """The `headrow` program: finds the command that was asked for, and turns failures into messages."""
 
 import io
+import logging
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -58,6 +59,7 @@ def main() -> None:
     stop_at_once()
     if len(sys.argv) > 1 and sys.argv[1] in COMMANDS:
         quick_imports(sys.argv[1])
+        logging.disable()  # Dask logs tracebacks of its own when a cluster is lost.
     run()
 
 

@@ -28,6 +28,10 @@ class Subcommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         repeatable = {setting.flag for setting in self.settings if setting.shape}
+        flags = [word.partition("=")[0] for word in args]
+        for setting in self.settings:
+            if not setting.shape and setting.kind is not bool and flags.count(setting.flag) > 1:
+                raise InputError(f"{setting.flag} takes one value in {self.name}, and was given more. Keep one.")
         return super().parse_args(ctx, list(_repeat_flags(args, repeatable)))
 
     def invoke(self, ctx: click.Context) -> None:

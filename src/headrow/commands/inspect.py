@@ -177,6 +177,7 @@ def _synonyms(source: Source, _: _Hints) -> _Found:
 # In the order of reading: the names in earlier kinds help to understand later ones.
 _READERS: Mapping[str, Callable[[Source, _Hints], _Found]] = {
     "map": lambda *_: _Found("a marker map, which no command needs"),
+    "model": lambda *_: _Found("by its name a saved model, for predict --from"),
     "remarks": lambda *_: _Found("remarks, which no command needs"),
     "synonyms": _synonyms,
     "kinship": _kinship,

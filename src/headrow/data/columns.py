@@ -16,6 +16,7 @@ _USUAL = {
     "location": "location loc site county station farm place locality localidad local",
     "year": "year studyyear yr harvestyear cropyear trialyear año ano année jahr",
     "season": "season",
+    "treatment": "treatment trt management",
     "rep": "rep replicate replication repl repetition",
     "block": "block blk bloc iblock subblock incompleteblock incblock bloque",
     "row": "row fieldrow plotrow",
@@ -30,9 +31,9 @@ _USUAL = {
     "value": "value blue blues estimate adjustedmean mean phenotype observed",
     "se": "se stderr stderror standarderror",
     "plots": "plots nplots nreps reps",
-    "tally": "n nenvs nobs envs environments records rank unit units",
+    "tally": "n nenvs nobs envs environments records rank unit units lowercl uppercl",
     "coordinate": "lat latitude long lon longitude altitude elevation",
-    "other": "set treatment trt management cycle generation cohort stage pedigree origin source type status yor month "
+    "other": "set cycle generation cohort stage pedigree origin source type status yor month "
     "day date time timestamp no nr num number index order obs pass field tier plantnumber plotwidth plotlength "
     "plotarea plotsize fieldsize plantingdate sowingdate harvestdate barcode",
 }
@@ -45,6 +46,7 @@ _ROLES = {
     for place, ending in enumerate(_ENDINGS[:1] if role in _UNNUMBERED else _ENDINGS)
 } | {"entryname": ("line", (2, 0, 0))}
 _BOOKKEEPING_WORDS = {"id", "code", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description"}
+YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")  # In the name of an environment or a file.
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -63,8 +65,8 @@ def role_of(column: str) -> str | None:
 
 
 def is_unnamed(column: str) -> bool:
-    """Whether this stands in for a blank in the header, as readers here and in pandas write it."""
-    return bool(re.fullmatch(r"(column |Unnamed: )\d+", column))
+    """Whether this stands in for a blank in the header, as readers here, pandas and readr write it."""
+    return bool(re.fullmatch(r"(column |Unnamed: |\.\.\.)\d+(\.\d+)?", column))
 
 
 def usual(columns: Iterable[str], role: str) -> list[str]:

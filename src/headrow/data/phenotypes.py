@@ -63,9 +63,19 @@ class Phenotypes:
 
     def role(self, role: str) -> pd.Series | None:
         """The design column with a usual name for `role` ("year", "location", "rep", ...), if there is one."""
-        columns = usual(self.design.columns, role) or usual(self.design.columns, _STAND_INS.get(role, role))
-        if role == "row" and not columns:  # Beside a column, a range is the row.
-            columns = [name for name in usual(self.design.columns, "col")[1:] if key(name).startswith("range")]
+        names = self.design.columns
+        columns = usual(names, role) or usual(names, _STAND_INS.get(role, role))
+        if role in ("rep", "block") and not usual(names, "rep") and len(blocks := usual(names, "block")) > 1:
+            # Beside incomplete blocks, a block is the replicate.
+            inner = [name for name in blocks if key(name).startswith(("i", "sub"))]
+            columns = ([name for name in blocks if name not in inner] if role == "rep" else inner) if inner else columns
+        across = usual(names, "col")
+        if role == "row" and not columns and any(key(name).startswith("range") for name in across):
+            # A range is the row beside a column, and the column beside a pass.
+            columns = [name for name in across[1:] if key(name).startswith("range")]
+            columns += [name for name in names if key(name) == "pass"]
+        if role in ("col", "row") and not across and not usual(names, "row"):
+            columns = field_axes(self.design, self.design["env"])[role == "row" :]
         return self.design[columns[0]] if columns else None
 
     def respelled(self, column: str, spellings: Mapping[str, str]) -> "Phenotypes":
@@ -77,3 +87,14 @@ class Phenotypes:
 
     def only(self, traits: Sequence[str]) -> "Phenotypes":
         return self.reshaped(self.design, lambda frame: frame[list(traits)])
+
+
+def field_axes(records: pd.DataFrame, envs: pd.Series) -> list[str]:
+    """The columns X and Y, if they place the records on a grid in each environment, as two traits would not."""
+    axes = [name for axis in "xy" for name in records.columns if key(name) == axis]
+    if len(axes) != 2:
+        return []
+    places = len(records[axes].assign(env=envs).drop_duplicates())
+    sides = records[axes].groupby(envs).nunique()
+    filled = sides.prod(axis=1).sum() <= 1.5 * places and (sides > 1).all(axis=None)
+    return axes if filled and places >= max(0.95 * len(records), 12) else []

@@ -2,7 +2,9 @@
 
 import csv
 import io
-import re
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from headrow import journal
 from headrow.arrays import Ints
 from headrow.data.limits import require_memory
-from headrow.errors import InputError, count
+from headrow.errors import InputError, count, some
 from headrow.io.layout import Layout, split_rows
 from headrow.io.text import INVISIBLE
 
 _BYTES_A_BYTE = 20  # Each cell may become a Python string.
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,50 +44,40 @@ def split_cells(data: bytes, layout: Layout, source: str) -> Grid:
     require_memory(
         _BYTES_A_BYTE * len(data), f"Reading {source} as a table", "Leave out the columns that you do not need."
     )
-    data = data[layout.start :]
-    return _regular(data.rstrip(b"\n"), layout) or _row_by_row(data, layout, source)
+    numbers, widths = list[int](), list[int]()
+    # Each cell is dropped for its code as it is read, which is twice as fast as keeping it.
+    distinct = defaultdict[str, int](itertools.count().__next__)
+    cells = itertools.chain.from_iterable(_rows(data, layout, source, numbers, widths))
+    codes, texts = np.fromiter(map(distinct.__getitem__, cells), np.intp), np.array(list(distinct), object)
+    if not numbers:
+        raise InputError(f"{source} is empty. Export it again.")
+    if len(set(widths)) == 1:
+        return Grid(codes.reshape(len(numbers), -1), texts, np.array(numbers))
+    ragged = iter(texts[codes])
+    rows = _evened([list(itertools.islice(ragged, width)) for width in widths], numbers, source, layout.separator)
+    return replace(Grid.of(np.array(rows, dtype=object)), rows=np.array(numbers))
 
 
-def _regular(data: bytes, layout: Layout) -> Grid | None:
-    """pandas is three times as fast, but hides short rows and stray quotes. So it gets only text that has none."""
-    separator = layout.separator
-    if separator == " " or b"\n# " in data or b'\n"# ' in data:
-        return None
-    options = {"quoting": csv.QUOTE_NONE, "skip_blank_lines": False, "na_filter": False, "low_memory": False}
-    try:
-        cells = pd.read_csv(io.BytesIO(data), sep=separator, header=None, dtype=object, **options).to_numpy()
-    except ValueError:  # A long row.
-        return None
-    if data.count(separator.encode()) != cells.size - len(cells):
-        return None
-    grid = Grid.of(cells, layout.row)
-    quoted = [position for position, text in enumerate(grid.texts) if '"' in text]
-    if not all(map(_QUOTED.fullmatch, grid.texts[quoted])):
-        return None
-    grid.texts[quoted] = [text[1:-1] for text in grid.texts[quoted]]
-    return grid
-
-
-def _row_by_row(data: bytes, layout: Layout, source: str) -> Grid:
-    reader: Any = split_rows(map(bytes.decode, io.BytesIO(data)), layout.separator, strict=True)
-    rows: list[list[str]] = []
-    numbers, number = [], layout.row
+def _rows(data: bytes, layout: Layout, source: str, numbers: list[int], widths: list[int]) -> Iterator[list[str]]:
+    """The rows that are neither empty nor a comment. Their numbers and widths are added to the lists."""
+    reader: Any = split_rows(map(bytes.decode, io.BytesIO(data[layout.start :])), layout.separator, strict=True)
+    comments, number = [], layout.row
     try:
         for row in reader:
-            if "".join(row).strip(INVISIBLE) and not (rows and row[0].startswith("# ")):
-                rows.append(row)
+            if row and row[0][:2] == "# " and widths:
+                comments += [row[0]] * (len(row) == widths[0] and any(row[1:]))
+            elif row and (row[0].strip(INVISIBLE) or "".join(row).strip(INVISIBLE)):
                 numbers.append(number)
+                widths.append(len(row))
+                yield row
             number = layout.row + reader.line_num
     except csv.Error as error:
         raise InputError(
             f"{source}, row {number}: a quotation mark is not closed, or has text after it ({error}). "
             "Mend the row, or export the file again if it is truncated."
         ) from error
-    if not rows:
-        raise InputError(f"{source} is empty. Export it again.")
-    if len(set(map(len, rows))) > 1:
-        rows = _evened(rows, numbers, source, layout.separator)
-    return replace(Grid.of(np.array(rows, dtype=object)), rows=np.array(numbers))
+    if comments:
+        journal.note(f"{source}: took {count(len(comments), 'full row')} for comments: {some(comments, 3)}.")
 
 
 def _evened(rows: list[list[str]], numbers: list[int], source: str, separator: str) -> list[list[str]]:

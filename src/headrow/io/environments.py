@@ -9,7 +9,9 @@ from headrow.data.environments import Environments
 from headrow.errors import InputError
 from headrow.io import Source
 from headrow.io.identify import joined_names, known_share
+from headrow.io.phenotypes.traits import without_codes
 from headrow.io.sources import read_table
+from headrow.io.summaries import without_summaries
 from headrow.io.table import Table
 
 
@@ -19,7 +21,7 @@ def read_environments(source: Source, columns: Sequence[str] = (), known: Collec
 
 
 def read_environment_table(source: Source) -> Table:
-    return read_table(source, "environments", holds_environments).without_summaries().labelled()
+    return without_summaries(read_table(source, "environments", holds_environments).labelled())
 
 
 def to_environments(table: Table, columns: Sequence[str] = (), known: Collection[str] = ()) -> Environments:
@@ -36,7 +38,8 @@ def to_environments(table: Table, columns: Sequence[str] = (), known: Collection
         )
     others = [column for column in table.header if column not in naming or role_of(column) in ("location", "year")]
     measured = [column for column in others if role_of(column) in (None, "coordinate", "value")]
-    covariates = {name: table.numbers(name) for name in measured if table.is_numeric(name)}
+    numbers = (pd.Series(table.numbers(name), names, name=name) for name in measured if table.is_numeric(name))
+    covariates = {values.name: without_codes(values, table.source, [-99]) for values in numbers}  # -9 may be a frost.
     labels = {name: table.labels(name) for name in others if name not in covariates}
     return Environments(pd.DataFrame(covariates, index=names), pd.DataFrame(labels, index=names), table.source)
 

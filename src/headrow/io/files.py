@@ -43,6 +43,8 @@ def locate(source: str | PathLike[str]) -> tuple[Path, str | None]:
         path = path.parent / name
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file in it.")
+    if path.is_fifo():
+        raise InputError(f"{source} is a pipe, which can be read only once. Give a file; it may be compressed.")
     if not path.is_file():
         raise InputError(f"{source}: there is no such file. Check its name and folder.")
     return path, part

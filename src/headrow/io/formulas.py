@@ -1,9 +1,12 @@
-"""Keeps Excel from running a name such as =1+1 as a formula: an apostrophe goes before it, and is taken off again."""
+"""Keeps Excel from running a name such as =1+1 as a formula: an apostrophe goes before it, and is taken off again.
+
+The same keeps our readers from taking a name such as '# 5' for a comment.
+"""
 
 import re
 
 # Apostrophes that a name already has are counted in, so that no two names are written alike.
-_RISKY = re.compile(r"'*[=+\-@\t\r]")
+_RISKY = re.compile(r"'*([=+\-@\t\r]|#[# ])")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?", re.ASCII)
 
 

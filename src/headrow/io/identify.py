@@ -1,6 +1,7 @@
 """Which columns of a table name the line and the environment."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from headrow import journal
-from headrow.data.columns import is_unnamed, key, role_of, usual
+from headrow.data.columns import YEAR, is_unnamed, key, role_of, usual
 from headrow.data.names import match
 from headrow.errors import InputError, some
 from headrow.io.table import Table
+
+_FEW_LINES = 10  # Parts with fewer lines than this are no trials of their own.
 
 
 def line_column(table: Table, known: Collection[str] = ()) -> str:
     """The column with a usual name; of several, the one whose names are `known` from the genotypes."""
     named, entries = usual(table.header, "line"), usual(table.header, "entry")
-    free = [column for column in table.header if role_of(column) in (None, "other")]
+    free = [column for column in table.header if role_of(column) in (None, "other", "treatment")]
     others = [column for column in free if not table.is_numeric(column)]
     if not (named or entries or others) and table.header[0] in free:
         others = [table.header[0]] if known or is_unnamed(table.header[0]) else []
@@ -27,6 +30,10 @@ def line_column(table: Table, known: Collection[str] = ()) -> str:
             shares = {column: known_share(table[column], known) for column in columns}
             if (best := max(shares.values(), default=0)) > least:
                 return _only(table, [column for column in columns if shares[column] == best], [*named, *entries])
+    if entries and not named and table.is_numeric(entries[0]):
+        # Entry numbers start again in each trial, so a column with as many names may be the line.
+        plain = [column for column in others if role_of(column) is None or key(column) == "pedigree"]
+        entries += [column for column in plain if len(set(table[column])) >= len(set(table[entries[0]]))]
     if fitting := named or entries or others:
         return _only(table, fitting, [*named, *entries])
     raise InputError(
@@ -47,21 +54,46 @@ def known_share(names: NDArray[Any], known: Collection[str]) -> float:
     return (len(set(distinct).intersection(known)) + len(match(distinct, known))) / max(len(distinct), 1)
 
 
-def env_columns(table: Table, taken: Collection[str] = ()) -> list[str]:
-    """The columns that together name an environment; none if the table is one environment."""
-    free = [column for column in table.header if column not in taken and any(table[column])]
+def env_columns(table: Table, line: str, factors: Collection[str] = (), labels: Collection[str] = ()) -> list[str]:
+    """The columns that together name an environment; none if the table is one environment.
+
+    factors: columns that are no part of it. labels: columns by which the user groups the lines.
+    """
+    free = [column for column in table.header if column not in (line, *factors) and any(table[column])]
     place_and_time = [found[0] for role in ("location", "year", "season") if (found := usual(free, role))]
-    if named := usual(free, "env"):
-        for column in place_and_time:
-            if not constant_within(table[column], table[named[0]]):
-                journal.note(
-                    f"{table.source}: '{column}' varies within an environment. To part such records, "
-                    f"give --env {named[0]} --env {column}."
-                )
-        return named[:1]
-    if studies := usual(free, "study"):
-        return [studies[0], *(c for c in place_and_time if not constant_within(table[c], table[studies[0]]))]
-    return place_and_time or usual(free, "trial")[:1]
+    dividers = [column for column in usual(free, "treatment")[:1] if all(table.labels(column))]
+    if columns := usual(free, "env")[:1]:
+        dividers = place_and_time + dividers
+    elif studies := usual(free, "study"):
+        columns = [studies[0], *(c for c in place_and_time if not constant_within(table[c], table[studies[0]]))]
+    else:
+        columns = place_and_time or usual(free, "trial")[:1]
+    for column in dividers:
+        if _divides(table, column, columns, line, labels):
+            columns = [*columns, column]
+    return columns
+
+
+def _divides(table: Table, column: str, env: Sequence[str], line: str, labels: Collection[str]) -> bool:
+    """Whether a column parts the environments, as a site's years do. A line's own year or place of origin does not."""
+    cells = table.labels(column)
+    envs = reduce(lambda names, other: names + "_" + table[other], env, np.full(len(cells), "", object))
+    if constant_within(cells[cells != ""], envs[cells != ""]):
+        return False
+    grown = pd.DataFrame({"env": envs, "part": cells, "line": table[line]})[cells != ""].drop_duplicates()
+    parts = grown.drop_duplicates(["env", "part"])
+    if len(grown) / len(parts) < min(_FEW_LINES, len(grown.drop_duplicates(["env", "line"])) / len(set(envs)) / 2):
+        return False
+    if grown.duplicated(["env", "line"]).any():
+        return True
+    dated = role_of(column) == "year" and all(map(YEAR.search, parts["env"]))
+    if dated or column in labels or role_of(column) == "treatment" or len(grown) < _FEW_LINES * len(parts):
+        return False
+    given = " ".join(f"--env {name}" for name in env)
+    raise InputError(
+        f"{table.source}: '{column}' varies within an environment, but never for one line. If it says where or when "
+        f"the lines were grown, give {given} --env {column}. If it describes the lines, give {given}."
+    )
 
 
 def crossed_with_lines(table: Table, line: str, taken: Collection[str]) -> list[str]:

@@ -20,13 +20,15 @@ from headrow.io.sheets.sheet import Sheet
 from headrow.io.sources import read_table
 from headrow.io.synonyms import holds_synonyms
 
+_BY_SUFFIX = {".map": "map", ".headrow": "model"}
+
 
 def contents(source: Source) -> Iterator[tuple[str, Source]]:
     """Each kind of input in a source, with the sheet or R object that holds it."""
     if markers.file_set(source):
         yield "markers", source
-    elif not isinstance(source, pd.DataFrame) and locate(source)[0].suffix == ".map":
-        yield "map", source
+    elif not isinstance(source, pd.DataFrame) and (kind := _BY_SUFFIX.get(locate(source)[0].suffix)):
+        yield kind, source
     else:
         for sheet in open_sheets(source, "given").values():
             part = source if isinstance(source, pd.DataFrame) else sheet.source

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from headrow.data.columns import usual
+from headrow.data.columns import is_unnamed, usual
 from headrow.io.numbers import is_number
 
 SAMPLE_ROWS = 60
@@ -46,6 +46,7 @@ def find_separator(texts: Sequence[str], *, blanks: bool = True) -> str:
     separator = max(agreeing, key=agreeing.__getitem__)
     if 2 * agreeing[separator] >= len(texts):
         return separator
+    blanks = blanks or bool(re.match(r'"[^"]*" +\S', texts[-1]))  # A blank after a closing quote is in no name.
     if blanks and _agreeing_rows(texts, " ") > agreeing[separator]:
         return " "
     return separator if separator in texts[-1] else "\t"  # One column, with some punctuation in it.
@@ -56,7 +57,12 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     filled = [[cell for cell in row if cell and not cell.isspace()] for row in rows]
     typical = median_high([len(cells) for cells in filled[len(filled) // 2 :] if cells] or [0])
     least = max(min(typical, 2), 0.6 * typical)
-    full = [index for index, cells in enumerate(filled) if len(cells) >= max(least, 1) and not _is_label(cells[0])]
+    # R and pandas write no name above the row names, which leaves only one in the header of a list.
+    sizes = [
+        len(cells) + (len(row) == 2 and not row[0] and len(row[1].split()) == 1)
+        for row, cells in zip(rows, filled, strict=True)
+    ]
+    full = [index for index, cells in enumerate(filled) if sizes[index] >= max(least, 1) and not _is_label(cells[0])]
     # A title can be as full as a narrow table, but it does not name the column of lines or environments.
     for role in ("line", "env"):
         for index in full:
@@ -99,7 +105,7 @@ def _agreeing_rows(texts: Sequence[str], separator: str) -> int:
 
 def _is_label(cell: str) -> bool:
     """'Exported by:', or 'Trial: 21PYT'."""
-    return ": " in f"{cell} "
+    return ": " in f"{cell} " and not is_unnamed(cell)
 
 
 def _announces(rows: Sequence[Sequence[str]], index: int, role: str) -> bool:

@@ -44,11 +44,12 @@ def _listed(table: Table, known: Collection[str]) -> list[str]:
     if not len(table.cells) and not headings and not table.from_frame:
         return list(table.header)
     shares = [known_share(cells, known) for cells in table.cells.T]
-    # R's write.csv numbers the rows under a blank heading.
-    position = 1 if table.header[0] == "" and len(shares) == 2 and shares[1] else int(np.argmax(shares))
+    # R and pandas number the rows under a blank heading, or in R's write.table under none.
+    numbered = len(shares) == 2 and (not table.header[0] or (table.separator == " " and table.title.count('"') == 2))
+    position = 1 if numbered and (shares[1] or not shares[0]) else int(np.argmax(shares))
     first = table.header[position]
     names = list(table.cells[:, position])
-    if table.from_frame or headings or (key(first) in _LIST_HEADERS and first not in known):
+    if table.from_frame or headings or not table.header[0] or (key(first) in _LIST_HEADERS and first not in known):
         return names
     wordy = " " in first or not any(map(str.isdigit, first))
     if wordy and shares[position] == 1 and not known_share(np.array([first], object), known):

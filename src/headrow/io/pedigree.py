@@ -1,5 +1,8 @@
 """Reading a pedigree: a line and its two parents in each row."""
 
+import re
+from collections.abc import Iterable
+
 from headrow import journal
 from headrow.data.columns import role_of, usual
 from headrow.data.pedigree import Pedigree
@@ -8,6 +11,8 @@ from headrow.io import Source
 from headrow.io.numbers import is_missing
 from headrow.io.sources import read_table
 from headrow.io.table import Table
+
+_FLOAT = re.compile(r"\d+\.0")
 
 
 def read_pedigree(source: Source) -> Pedigree:
@@ -19,8 +24,9 @@ def read_pedigree(source: Source) -> Pedigree:
     line, *parents = _columns(table)
     if not len(table.cells):
         raise InputError(f"{table.source} has a header but no rows. Give a line and its two parents in each row.")
-    first, second = (["" if _is_unknown(name) else name for name in table[column]] for column in parents)
-    return Pedigree.of(zip(table.names(line), first, second, strict=True), table.source)
+    lines = table.names(line)
+    first, second = (_parents(table[column], lines) for column in parents)
+    return Pedigree.of(zip(lines, first, second, strict=True), table.source)
 
 
 def holds_pedigree(table: Table) -> bool:
@@ -42,5 +48,13 @@ def _columns(table: Table) -> list[str]:
     return [*line, *parents]
 
 
+def _parents(names: Iterable[str], lines: Iterable[str]) -> list[str]:
+    """With "" for an unknown one. Where there is one, pandas writes the others' numbers as 12.0."""
+    names = ["" if _is_unknown(name) else name for name in names]
+    if all(map(_FLOAT.fullmatch, filter(None, names))) and not any(map(_FLOAT.fullmatch, lines)):
+        return [name.removesuffix(".0") for name in names]
+    return names
+
+
 def _is_unknown(parent: str) -> bool:
-    return is_missing(parent) or parent.lower() in ("0", "unknown", "unk", "-9", "-999")
+    return is_missing(parent) or parent.lower() in ("0", "0.0", "unknown", "unk", "-9", "-999")

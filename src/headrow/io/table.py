@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse, islice, takewhile
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from headrow import journal
 from headrow.arrays import Floats, Ints, Mask
-from headrow.data.columns import key, role_of
+from headrow.data.columns import role_of
 from headrow.errors import InputError, count
 from headrow.io.numbers import (
     MISSING_NUMBERS,
@@ -24,8 +24,6 @@ from headrow.io.numbers import (
     to_numbers,
 )
 
-SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "grandmean", "average"}
-_STATISTICS = {"lsd", "cv", "min", "max", "sd", "se"}  # Skipped only beside a summary: a cultivar may be called Max.
 _EVIDENCE = 500  # The cells that tell whether a column holds numbers, and with which decimal mark.
 
 
@@ -54,16 +52,6 @@ class Table:
 
     def take(self, rows: Mask | slice) -> "Table":
         return replace(self, cells=self.cells[rows], rows=self.rows[rows])
-
-    def without_summaries(self) -> "Table":
-        """Without the rows of totals and means that close a spreadsheet."""
-        starts = (key(next(filter(None, row))) for row in self.cells[::-1])
-        closing = list(takewhile((SUMMARIES | _STATISTICS).__contains__, starts))
-        if SUMMARIES.isdisjoint(closing):
-            return self
-        end = len(self.cells) - len(closing)
-        journal.note(f"{self.source}: skipped the summary from row {self.rows[end]} on.")
-        return self.take(slice(end))
 
     def headless(self) -> "Table":
         """The same table with its header as a row of data."""
@@ -126,10 +114,10 @@ class Table:
         cell = (dotted or two_ways)[0]
         marks = proven_marks(cells[:_EVIDENCE]) or self._proven_marks
         if len(marks) != 1:
-            # Among whole numbers such as 987, a text's '1.234' is as likely a thousand as a one.
+            # Among whole numbers such as 987, a text's '1.234' or '1,234' is as likely a thousand as a one.
             hundreds = self.separator in (";", "\t") and any(len(other) == 3 and other.isdigit() for other in cells)
             marks = {"."} if len(dotted) == len(two_ways) and not hundreds else set()
-            marks |= {","} if not dotted and self.separator == ";" else set()
+            marks |= {","} if not dotted and self.separator == ";" and not hundreds else set()
         # A workbook's own numbers have a point, whatever its text cells have.
         if not marks or (marks == {","} and dotted and self.separator in (None, ",")):
             raise InputError(

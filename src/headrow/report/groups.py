@@ -1,12 +1,14 @@
 """The report of `groups`: accuracy within each group, by what the model was trained on."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from headrow.report import layouts, marks
 from headrow.report.chart import Chart, Report, Tables
 from headrow.report.marks import Spec
+from headrow.training.group_scores import ACROSS, WITHIN
 
 TRAINING = {
     "own": "Its own lines",
@@ -21,16 +23,17 @@ def charts(tables: Tables) -> Iterator[Chart]:
     yield Chart("groups", "Accuracy within each group", caption, tables["groups"], _groups, ("trait",))
     caption = "Random training sets of each size. If the curve still climbs, phenotyping more lines will pay."
     yield Chart("size", "Accuracy by training size", caption, tables["curve"], _curve, ("trait",))
-    caption = (
-        "Each point is a line that was left out of training. Where groups form separate clouds, "
-        "the overall correlation flatters: look for a slope within each."
-    )
+    caption = "Each point is a line that was left out of training."
+    if tables["predictions"]["group"].nunique() <= layouts.MOST_SERIES:
+        caption += " Where groups form separate clouds, the overall correlation flatters: look for a slope within each."
     yield Chart("observed", "Observed against predicted", caption, tables["predictions"], _observed, ("trait",))
     caption = "The box holds the middle half of a group's lines, and the whiskers span nine in ten."
     yield Chart("values", "The trait in each group", caption, tables["predictions"], _values, ("trait",))
 
 
 def _groups(groups: pd.DataFrame) -> Spec:
+    order = list(dict.fromkeys([WITHIN, ACROSS, *_in_order(groups["group"].unique())]))
+    groups = groups.sort_values("group", key=lambda names: names.map(order.index), kind="stable")
     names = [f"{group} ({lines:,} lines)" for group, lines in zip(groups["group"], groups["lines"], strict=True)]
     shown = groups.assign(group=names, training=groups["training"].map(TRAINING))
     return layouts.dot_plot(shown, "group", "training", "pearson", "se", marks.ACCURACY)
@@ -56,6 +59,7 @@ def _observed(predictions: pd.DataFrame) -> Spec:
 
 def _values(predictions: pd.DataFrame) -> Spec:
     quantiles = predictions.groupby("group")["observed"].quantile([0.05, 0.25, 0.5, 0.75, 0.95]).unstack()
+    quantiles = quantiles.loc[_in_order(quantiles.index)]
     parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles.to_numpy().T, strict=True))
     boxes = {
         "type": "box",
@@ -66,6 +70,11 @@ def _values(predictions: pd.DataFrame) -> Spec:
     }
     groups = marks.named_axis(quantiles.index, title={"text": "Group"})
     return marks.figure([boxes], groups, predictions["trait"].iloc[0], height=340)
+
+
+def _in_order(groups: Iterable[str]) -> list[str]:
+    """With 2 before 10."""
+    return sorted(groups, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(name)))
 
 
 REPORT = Report(

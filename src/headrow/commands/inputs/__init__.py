@@ -28,7 +28,7 @@ from headrow.io.lines import LineSource, read_lines
 from headrow.io.markers import read_markers
 from headrow.io.pedigree import read_pedigree
 from headrow.io.phenotypes import read_record_tables, to_phenotypes
-from headrow.io.phenotypes.doubts import note_parts, note_wild_values
+from headrow.io.phenotypes.doubts import note_odd_scales, note_parts, note_wild_values
 from headrow.io.phenotypes.records import Columns
 from headrow.io.phenotypes.traits import usable_traits
 from headrow.io.synonyms import read_synonyms
@@ -146,6 +146,7 @@ def _add_records(
         joining.require_shared(phenotypes.measured_lines.tolist(), phenotypes.source, relatives.lines, relatives.source)
     joining.note_variants(phenotypes)
     note_wild_values(phenotypes)
+    note_odd_scales(phenotypes)
     if not options.adjust:
         note_parts(phenotypes)
     if covariates:

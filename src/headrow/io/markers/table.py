@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 
 from headrow import journal
-from headrow.data.columns import key, role_of
+from headrow.data.columns import key, role_of, usual
 from headrow.data.markers import HIGHEST_PLOIDY, Calls, Markers
 from headrow.errors import InputError, count, some
 from headrow.io.markers import orientation
@@ -17,11 +17,16 @@ from headrow.io.markers.cells import ABSENT, ABSENT_NUMBERS, Decoder, compact, r
 from headrow.io.markers.coding import decode, raw_markers
 from headrow.io.markers.orientation import CHROMOSOME_WORDS, MAP_WORDS, MARKER_WORDS, POSITION_WORDS, says_lines
 from headrow.io.sheets.sheet import HEAD_COLUMNS, Body, Sheet, trimmed
-from headrow.io.table import SUMMARIES
+from headrow.io.summaries import SUMMARY
 
 FEWEST_COLUMNS = 5
 _REMARKS = re.compile("(note|comment|remark|description)s?")
-_SUMMARIES = SUMMARIES | {"maf", "frequency", "callrate"}
+_DESCRIPTIONS = re.compile("sex|pedigree|population|generation|cycle|maf|callrate|(plate|well|batch)(id|no|name)?")
+_STATISTICS = re.compile(
+    "(n|pct|percent|prop|obs|exp|(minor|major|ref|alt)?(allele)?)"
+    "(maf|af|freq|frequency|callrate|het|hets|heterozygosity|ho|he|pic|miss|missing|count)(rate|pct|percent|obs|exp)?"
+)
+_MARGIN = 12  # Statistics are looked for in this many rows and columns at each edge.
 # Also the names of lines and markers, so they count as a map only in pairs.
 _ALLELE_COLUMNS = ({"a1", "a2"}, {"ref", "alt"})
 
@@ -84,17 +89,17 @@ def label_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
     rows = [row for row in rows[3:] or rows[-1:] if len(row) >= width]  # Clear of any rows of the map.
     kinds = [Counter(_kind(row[position]) for row in rows) for position in range(width)]
     right = sum(kinds[width // 2 :], Counter())
-    usual = "word" if right["word"] > right["number"] else "number"
+    common = "word" if right["word"] > right["number"] else "number"
     labels = [
-        _is_note(name, header) or kind.total() - kind["missing"] - kind[usual] > max(kind[usual], len(rows) > 1)
+        _is_note(name, header) or kind.total() - kind["missing"] - kind[common] > max(kind[common], len(rows) > 1)
         for name, kind in zip(header, kinds, strict=False)
     ]
     lead = 1
     # An empty column, or one of chromosome numbers, shows what it is by the labels that follow it.
-    unclear = [not kind[usual] or key(name).startswith("chr") for name, kind in zip(header, kinds, strict=False)]
+    unclear = [not kind[common] or key(name).startswith("chr") for name, kind in zip(header, kinds, strict=False)]
     while lead < width and (labels[lead] or (unclear[lead] and any(labels[lead : lead + 4]))):
         lead += 1
-    return lead
+    return 1 if lead == HEAD_COLUMNS else lead  # So many are no labels, but calls that are oddly written.
 
 
 def _closing_notes(header: Sequence[str], lead: int) -> int:
@@ -121,8 +126,7 @@ def _is_note(name: str, header: Sequence[str]) -> bool:
     for pair in _ALLELE_COLUMNS:
         if word in pair:
             return pair <= {key(other) for other in header[:12]} and "a3" not in map(key, header[:HEAD_COLUMNS])
-    descriptions = ("sex", "pedigree", "population", "generation", "cycle", "maf", "callrate")
-    named = word in MAP_WORDS or word in MARKER_WORDS or word in descriptions or _REMARKS.fullmatch(word) is not None
+    named = word in MAP_WORDS or word in MARKER_WORDS or any(kind.fullmatch(word) for kind in (_DESCRIPTIONS, _REMARKS))
     return named or role_of(name) in ("line", "entry", "family", "group", "year")
 
 
@@ -142,7 +146,8 @@ def _map_rows(rows: Sequence[Sequence[str]], lead: int) -> int:
 def _row_names(labels: Sequence[str], body: Body) -> tuple[list[str], int]:
     """The name of each row, and the column that it came from."""
     words = [key(label) for label in labels]
-    for fits in (MARKER_WORDS.__contains__, says_lines, ("id", "name").__contains__):
+    lines = usual(words, "line")  # Before an entry, which may only count the rows.
+    for fits in (MARKER_WORDS.__contains__, lines.__contains__, says_lines, ("id", "name").__contains__):
         if (position := next((position for position, word in enumerate(words) if fits(word)), None)) is not None:
             return body.column(position), position
     if len(words) > 1 and words[0] in CHROMOSOME_WORDS and words[1] in POSITION_WORDS:
@@ -156,14 +161,30 @@ def _row_names(labels: Sequence[str], body: Body) -> tuple[list[str], int]:
 
 
 def _only_calls(rows: list[str], columns: list[str], values: Calls, source: str) -> tuple[list[str], list[str], Calls]:
-    """Without empty columns, or rows of totals."""
+    """Without empty columns, or rows and columns of statistics."""
     if "" in columns:
         used = [bool(name) or (values[:, position] != ABSENT).any() for position, name in enumerate(columns)]
         columns, values = [name for name, keep in zip(columns, used, strict=True) if keep], values[:, used]
-    while len(rows) > 1 and key(rows[-1]) in _SUMMARIES:
-        journal.note(f"{source}: the row '{rows[-1]}' at the foot of the table was left out.")
-        rows, values = rows[:-1], compact(values[:-1])
-    return rows, columns, values
+    sides = [rows, columns]
+    for axis, (names, what) in enumerate(((rows, "row"), (columns, "column"))):
+        if found := _statistics(names, values.swapaxes(0, axis)):
+            journal.note(
+                f"{source}: left out {count(len(found), what)} of statistics: {some([names[at] for at in found])}."
+            )
+            sides[axis] = [name for at, name in enumerate(names) if at not in found]
+            values = compact(np.delete(values, found, axis))
+    return sides[0], sides[1], values
+
+
+def _statistics(names: Sequence[str], values: Calls) -> list[int]:
+    """The rows that are named as a total or a statistic is, and filled so: a line called PIC has whole calls."""
+    edges = sorted({*range(len(names))[:_MARGIN], *range(len(names))[-_MARGIN:]})
+    named = [at for at in edges if SUMMARY.fullmatch(names[at]) or _STATISTICS.fullmatch(key(names[at]))]
+    if not named or len(named) == len(names):
+        return []
+    top = values[[at for at in edges if at not in named]].max(initial=2)
+    unlike = {at for at in named if (values[at] % 1).any() or values[at].max() > top or not np.ptp(values[at])}
+    return [at for at in named if at in unlike or _is_note(names[at], ())]
 
 
 def _check_names(rows: list[str], columns: list[str], source: str) -> None:

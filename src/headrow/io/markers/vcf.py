@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from headrow import journal
-from headrow.arrays import Ints
+from headrow.arrays import Ints, Mask
 from headrow.data.markers import Calls, Markers
 from headrow.errors import InputError, count
 from headrow.io.markers.block import TextBlock
-from headrow.io.markers.cells import ABSENT, Decoder, Meaning
+from headrow.io.markers.cells import ABSENT, Decoder, Meaning, compact
 from headrow.io.markers.coding import alternates, raw_markers, substitute
 from headrow.io.markers.numeric import SLACK, from_dosages, refuse
 from headrow.io.sheets.sheet import Labels, Sheet
@@ -37,7 +37,7 @@ def read(sheet: Sheet, ploidy: int | None, known: Collection[str]) -> Markers:
         raise InputError(f"{sheet.source} is a VCF with no samples, or has lost its #CHROM row. Export it again.")
     _check_complete(sheet.path)
     genotypes = Decoder(_read_genotype)
-    reader = partial(_block, sheet.source, len(header) - LABELS, genotypes, Decoder(_read_dosage))
+    reader = partial(_block, sheet.source, len(header) - LABELS, genotypes, Decoder(_read_dosage), ploidy)
     body = sheet.read(1, LABELS, header, genotypes, reader=reader)
     names = [f"{row[CHROM]}:{row[POS]}" if row[ID] == "." else row[ID] for row in body.labels]
     raw = raw_markers(header[LABELS:], names, body.values.T, sheet.source, "VCF")
@@ -82,14 +82,21 @@ def _read_dosage(cell: str) -> Meaning:
 
 
 def _block(
-    source: str, width: int, genotypes: Decoder, dosages: Decoder, labels: Sequence[Labels], rows: Sequence[bytes]
+    source: str,
+    width: int,
+    genotypes: Decoder,
+    dosages: Decoder,
+    ploidy: int | None,
+    labels: Sequence[Labels],
+    rows: Sequence[bytes],
 ) -> Calls:
     layouts = {row[FORMAT] for row in labels}
     if layouts == {"GT"}:
         return genotypes.from_text(rows, b"\t", width)
     if len(layouts) > 1:
         parts = [
-            _block(source, width, genotypes, dosages, [label], [row]) for label, row in zip(labels, rows, strict=True)
+            _block(source, width, genotypes, dosages, ploidy, [label], [row])
+            for label, row in zip(labels, rows, strict=True)
         ]
         return np.vstack(parts)
     fields = labels[0][FORMAT].split(":")
@@ -103,7 +110,7 @@ def _block(
     values = np.full(len(starts), ABSENT, np.int8)
     if "DS" in fields:
         try:
-            values = dosages.pieces(block, *_field(block, starts, lengths, fields.index("DS")))
+            values = _dosages(block, dosages, *_field(block, starts, lengths, fields.index("DS")))
         except ValueError as error:
             first, last = (f"{row[CHROM]}:{row[POS]}" for row in (labels[0], labels[-1]))
             raise InputError(f"{source}, records {first} to {last}: a DS value is no dosage ({error}).") from None
@@ -111,7 +118,25 @@ def _block(
     if "GT" in fields and (lacking.any() or not genotypes.words):  # Beside DS, some GT is still needed for the ploidy.
         called = genotypes.pieces(block, *_field(block, starts, lengths, fields.index("GT")))
         values = np.where(lacking, called, values) if "DS" in fields else called
+    if fields[0] == "GT" and "DS" in fields:
+        _scale_haploids(values, ~lacking, block, starts, ploidy or max([2, *map(len, genotypes.words)]))
     return values.reshape(len(rows), width)
+
+
+def _scale_haploids(values: Calls, dosed: Mask, block: TextBlock, starts: Ints, ploidy: int) -> None:
+    """Beside a GT of one allele, DS stops at 1, unless the program that wrote it has scaled it already."""
+    haploid = np.flatnonzero(dosed & (block.characters.take(starts + 1, mode="clip") == COLON))
+    haploid = haploid[block.characters[starts[haploid]] != ord(".")]
+    if values[haploid].max(initial=0) < 1 + SLACK:
+        values[haploid] *= ploidy
+
+
+def _dosages(block: TextBlock, decoder: Decoder, starts: Ints, lengths: Ints | int) -> Calls:
+    """Dosages are too many kinds to look up, so that is left for those that are missing, or written otherwise."""
+    values = block.decimals(starts, lengths).astype(np.float32)
+    if (odd := np.isnan(values)).any():
+        values[odd] = decoder.pieces(block, starts[odd], np.broadcast_to(lengths, odd.shape)[odd])
+    return compact(values)
 
 
 def _field(block: TextBlock, starts: Ints, lengths: Ints, position: int) -> tuple[Ints, Ints | int]:

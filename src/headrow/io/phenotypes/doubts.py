@@ -9,6 +9,7 @@ from headrow.errors import count, some
 from headrow.io.identify import constant_within
 
 WILD = 2  # Widths of a trait's usual range by which a value must lie outside it to be pointed out.
+ODD_SCALE = 50  # The same for the ratio of an environment's standard deviation to the usual one.
 
 
 def note_wild_values(phenotypes: Phenotypes) -> None:
@@ -21,6 +22,17 @@ def note_wild_values(phenotypes: Phenotypes) -> None:
             journal.note(
                 f"Check {count(len(wild), 'value')} of '{trait}' far outside its usual range of {low:g} to "
                 f"{high:g}, used as given: {some(places, 3)}."
+            )
+
+
+def note_odd_scales(phenotypes: Phenotypes) -> None:
+    """So can an environment in other units, or one whose plots were lost and written as 0."""
+    for trait, spreads in phenotypes.values.groupby(phenotypes.design["env"]).std().items():
+        usual = spreads.quantile(0.5, interpolation="lower")
+        if len(odd := spreads.index[(spreads > ODD_SCALE * usual) | (spreads < usual / ODD_SCALE)]) and usual > 0:
+            journal.note(
+                f"Check the units of '{trait}' in {some(odd, 3)}, used as given: its standard deviation is "
+                f"{spreads[odd[0]]:.3g} there, and usually {usual:.3g}."
             )
 
 

@@ -8,11 +8,13 @@ import pandas as pd
 
 from headrow import journal
 from headrow.data.columns import find, is_unnamed, key, lookup, role_of, usual
-from headrow.data.phenotypes import Phenotypes
+from headrow.data.phenotypes import ONLY_ENV, Phenotypes
 from headrow.errors import InputError, count, some
 from headrow.io.identify import crossed_with_lines, env_columns, joined_names, line_column
-from headrow.io.phenotypes.reshape import are_environments, spread_traits, stack_environments
+from headrow.io.phenotypes.long import check_units, one_spelling_of_traits, spread_traits, unusual_trait_names
+from headrow.io.phenotypes.reshape import are_environments, are_replicates, stack_columns
 from headrow.io.phenotypes.traits import describing_columns, measured_columns, se_columns
+from headrow.io.summaries import summaries
 from headrow.io.table import Table
 
 
@@ -51,14 +53,19 @@ class _Parts:
 
 def to_records(table: Table, columns: Columns, default_env: str) -> Phenotypes:
     parts = _parts(table, columns)
-    if stacked := _environment_columns(table, columns, parts):
+    what, stacked = _stacked_columns(table, columns, parts)
+    if stacked:
         trait = "value" if parts.trait_names else columns.stacked_trait or next(iter(columns.traits), "value")
-        parts = replace(parts, env=[*parts.env, "env (heading)"], labels=[c for c in table.header if c not in stacked])
-        table = stack_environments(table, stacked, parts.env[-1], trait)
+        heading = "rep" if what == "replicates" else "env (heading)"
+        env = parts.env if what == "replicates" else [*parts.env, heading]
+        parts = replace(parts, env=env, labels=[column for column in table.header if column not in stacked])
+        table = stack_columns(table, stacked, what, heading, trait)
     if parts.trait_names is None:
         return _wide_records(table, parts, columns.traits, default_env)
+    table = one_spelling_of_traits(table, parts.trait_names, [parts.line, *parts.env])
     wanted = _present(columns.traits, pd.unique(table[parts.trait_names]))
     table = table.take(np.isin(table[parts.trait_names], wanted)) if wanted else table
+    check_units(table, parts.trait_names)
     long = _wide_records(table, parts, [_value_column(table, parts)], default_env)
     return spread_traits(long, parts.trait_names)
 
@@ -67,23 +74,37 @@ def _parts(table: Table, columns: Columns) -> _Parts:
     header, source = table.header, table.source
     line = find(columns.line, header, source) if columns.line else line_column(table, columns.known_lines)
     factors = _present(columns.factors, header)
-    env = [find(name, header, source) for name in columns.env] or env_columns(table, [line, *factors])
-    if env and not columns.env and role_of(env[0]) != "env":
+    labels = _present(columns.labels, header)
+    env = [find(name, header, source) for name in columns.env] or env_columns(table, line, factors, labels)
+    if env and not columns.env and role_of(env[-1]) != "env":
         journal.note(f"An environment is each {' and '.join(map(repr, env))}; --env names other columns.")
     if not env and (doubtful := crossed_with_lines(table, line, factors)):
         journal.note(f"{source} is read as one environment. If {some(doubtful)} names environments, give it as --env.")
     long = (name for name in usual(header, "trait") if usual(header, "value") or not table.is_numeric(name))
     wide = any(role_of(column) != "value" for column in _present(columns.traits, header))
-    return _Parts(line, env, [*factors, *_present(columns.labels, header)], None if wide else next(long, None))
+    parts = _Parts(line, env, [*factors, *labels], None if wide else next(long, None))
+    if parts.trait_names or _present(columns.traits, header):
+        return parts
+    return replace(parts, trait_names=unusual_trait_names(table, [line, *env], parts.taken))
 
 
-def _environment_columns(table: Table, columns: Columns, parts: _Parts) -> list[str]:
-    """The columns that are environments rather than traits: none, in most tables."""
-    if not columns.stacked_trait and (parts.env or _present(columns.traits, table.header)):
-        return []
+def _stacked_columns(table: Table, columns: Columns, parts: _Parts) -> tuple[str, list[str]]:
+    """The columns that are environments or replicates rather than traits, and which: none, in most tables."""
+    if not columns.stacked_trait and _present(columns.traits, table.header):
+        return "", []
     measured = measured_columns(table, parts.taken)
+    across = summaries(measured) if len(measured) > 2 else []
+    measured = [column for column in measured if column not in across]
     by_trait = parts.trait_names and not usual(table.header, "value") and len(measured) > 1
-    return measured if columns.stacked_trait or by_trait or are_environments(measured, columns.known_envs) else []
+    if not columns.stacked_trait and are_replicates(measured) and not usual(table.header, "rep"):
+        what = "replicates"
+    elif columns.stacked_trait or (not parts.env and (by_trait or are_environments(measured, columns.known_envs))):
+        what = "environments"
+    else:
+        return "", []
+    if across:
+        journal.note(f"{table.source}: skipped {count(len(across), 'column')} of summary: {some(across)}.")
+    return what, measured
 
 
 def _value_column(table: Table, parts: _Parts) -> str:
@@ -107,6 +128,8 @@ def _wide_records(table: Table, parts: _Parts, asked: Sequence[str], default_env
         journal.note(f"{table.source}: skipped {count(int(empty.sum()), 'row')} with a blank name and no values.")
         table, values = table.take(~empty), values[~empty].reset_index(drop=True)
     env = joined_names(table, parts.env) if parts.env else default_env
+    if default_env != ONLY_ENV and list(map(role_of, parts.env)) == ["treatment"]:  # Each file is a trial of its own.
+        env = f"{default_env}_" + env
     design = pd.DataFrame({"line": table.names(parts.line), "env": env})
     if not asked:
         values = values.drop(columns=describing_columns(values, design, table.source))

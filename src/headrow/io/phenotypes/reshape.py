@@ -5,12 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from headrow import journal
 from headrow.data.columns import role_of
 from headrow.data.names import match
-from headrow.data.phenotypes import Phenotypes
 from headrow.errors import count, some
 from headrow.io.table import Table
 
@@ -37,31 +35,21 @@ def are_environments(columns: Sequence[str], known: Collection[str]) -> bool:
     return len(columns) > 1 and (patterned or set(columns) - set(known) == set(match(columns, known)))
 
 
-def stack_environments(table: Table, columns: Sequence[str], env: str, trait: str) -> Table:
-    """From one column an environment, to the columns `env` and `trait`."""
+def are_replicates(columns: Sequence[str]) -> bool:
+    """R1 and R8 are stages of growth, so the word must be spelled out."""
+    numbered = (re.fullmatch(r"([^\W\d_]+)[ _.]?(\d+|(?<=[ _.])[IV]+)", name) for name in columns)
+    return len(columns) > 1 and all(found and role_of(found[1]) in ("rep", "block") for found in numbered)
+
+
+def stack_columns(table: Table, columns: Sequence[str], what: str, heading: str, trait: str) -> Table:
+    """From one column for each of `what` ("environments"), to the columns `heading` and `trait`."""
     journal.note(
-        f"{table.source}: read {count(len(columns), 'column')} as environments ({some(columns, 3)}). "
+        f"{table.source}: read {count(len(columns), 'column')} as {what} ({some(columns, 3)}). "
         "If they are traits, name them with --trait."
     )
     for column in columns:
         table.numbers(column)  # Text is reported while the column still has its name.
-    return _stacked(table, [table.header.index(column) for column in columns], trait, {env: columns})
-
-
-def spread_traits(long: Phenotypes, column: str) -> Phenotypes:
-    """From one row a value, with the trait's name in a design column. Repeated records stay apart."""
-    traits, names = pd.factorize(long.design[column])
-    design = long.design[[name for name in long.design if name != column and role_of(name) not in ("plots", "tally")]]
-    records = design.groupby(list(design.columns), sort=False).ngroup().to_numpy()
-    repeats = pd.Series(records).groupby([records, traits]).cumcount().to_numpy()
-    _, first, rows = np.unique(repeats * len(records) + records, return_index=True, return_inverse=True)
-
-    def spread(frame: pd.DataFrame) -> pd.DataFrame:
-        wide = np.full((len(first), len(names)), np.nan)
-        wide[rows, traits] = frame.iloc[:, 0]
-        return pd.DataFrame(wide, columns=list(names))
-
-    return long.reshaped(design.iloc[first].reset_index(drop=True), spread)
+    return _stacked(table, [table.header.index(column) for column in columns], trait, {heading: columns})
 
 
 def _tassel_name(kind: str, name: str) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from headrow import journal
-from headrow.arrays import Floats, Ints
+from headrow.arrays import Ints
 from headrow.data.columns import find, key, role_of, usual
-from headrow.data.phenotypes import Phenotypes
+from headrow.data.phenotypes import Phenotypes, field_axes
 from headrow.errors import InputError, count, some
 from headrow.io.identify import constant_within
 from headrow.io.numbers import is_number
@@ -40,7 +40,8 @@ def se_columns(table: Table, traits: Sequence[str]) -> dict[str, str]:
 def describing_columns(values: pd.DataFrame, design: pd.DataFrame, source: str) -> list[str]:
     """Of the columns of numbers, those that behave as a year, a counter, or a property of a line or an environment."""
     lines, envs = (pd.factorize(design[column])[0] for column in ("line", "env"))
-    reasons = {column: reason for column in values if (reason := _describes(values[column].to_numpy(), lines, envs))}
+    reasons = {column: reason for column in values if (reason := _describes(values[column], lines, envs))}
+    reasons |= dict.fromkeys(field_axes(values, design["env"]), "places the plots in a field")
     if len(reasons) == values.shape[1]:
         return []
     for column, reason in reasons.items():
@@ -53,7 +54,7 @@ def usable_traits(phenotypes: Phenotypes, asked: Sequence[str]) -> Phenotypes:
     source = phenotypes.source
     names = list(dict.fromkeys(find(name, phenotypes.traits, source, "trait") for name in asked)) or phenotypes.traits
     phenotypes = phenotypes.only(names)
-    values = pd.DataFrame({name: _without_codes(phenotypes.values[name], source) for name in names})
+    values = pd.DataFrame({name: without_codes(phenotypes.values[name], source) for name in names})
     flat = [name for name in names if not values[name].max() > values[name].min()]
     if flat and (asked or len(flat) == len(names)):
         found = values[flat[0]].dropna()
@@ -75,13 +76,16 @@ def _may_be_trait(table: Table, column: str) -> bool:
     return role_of(column) in (None, "value")
 
 
-def _describes(cells: Floats, lines: Ints, envs: Ints) -> str | None:
+def _describes(column: pd.Series, lines: Ints, envs: Ints) -> str | None:
+    cells = column.to_numpy()
     present = ~np.isnan(cells)
     cells, lines, envs = cells[present], lines[present], envs[present]
     if len(cells) < _FEW or cells.min() == cells.max():
         return None
     if (cells == np.rint(cells)).all():
-        if (np.diff(cells) == 1).all() or np.array_equal(np.sort(cells), np.arange(1, len(cells) + 1)):
+        steps = np.diff(np.sort(cells))
+        # R reads its own row names back as X. Filtering leaves gaps in them.
+        if (steps == 1).all() or (steps.all() and re.fullmatch(r"X(\.\d)?", str(column.name))):
             return "counts the rows"
         if cells.min() >= 1950 and cells.max() <= 2060:
             return "holds years"
@@ -93,8 +97,8 @@ def _describes(cells: Floats, lines: Ints, envs: Ints) -> str | None:
     return None
 
 
-def _without_codes(values: pd.Series, source: str) -> pd.Series:
-    coded = values.isin(_UNSURE_CODES)
+def without_codes(values: pd.Series, source: str, codes: Sequence[float] = _UNSURE_CODES) -> pd.Series:
+    coded = values.isin(codes)
     if not coded.any() or values[~coded].min() < 0:
         return values
     journal.note(

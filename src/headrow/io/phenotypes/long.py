@@ -1,0 +1,75 @@
+"""Tables with one row a value, and a column that names its trait."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from headrow import journal
+from headrow.data.columns import key, role_of
+from headrow.data.names import variants
+from headrow.data.phenotypes import Phenotypes
+from headrow.errors import InputError, some
+from headrow.io.phenotypes.traits import measured_columns
+from headrow.io.table import Table
+
+_MOST_UNITS = 4  # More are the names of plots.
+
+
+def unusual_trait_names(table: Table, record: Sequence[str], taken: Collection[str]) -> str | None:
+    """Beside a bare 'value', the column of text that tells apart the rows of a `record` (a line in an environment)."""
+    bare = [column for column in table.header if key(column) in ("value", "result")]
+    if not bare or measured_columns(table, taken) != bare:
+        return None
+    for column in table.header:
+        if column not in taken and (role_of(column) is None or key(column) == "name") and all(table[column]):
+            rows = _distinct(table, [*record, column])
+            repeated = len(rows) >= 1.5 * len(_distinct(table, record)) and len(rows) >= 2 * rows[column].nunique()
+            if repeated and not table.is_numeric(column):
+                journal.note(
+                    f"{table.source}: took '{column}' for the traits' names; --trait {bare[0]} overrides this."
+                )
+                return column
+    return None
+
+
+def one_spelling_of_traits(table: Table, column: str, record: Sequence[str]) -> Table:
+    """'yld' and 'Yld' are one trait. 'PH' and 'pH' are two if a `record` has both."""
+    for group in variants(pd.unique(table[column])):
+        rows = np.isin(table[column], group)
+        if not _distinct(table.take(rows), [*record, column]).duplicated(record).any():
+            journal.note(f"{table.source}: took {some(group)} for one trait.")
+            table = replace(table, cells=table.cells.copy())
+            table[column][rows] = group[0]
+    return table
+
+
+def check_units(table: Table, column: str) -> None:
+    for unit in (name for name in table.header if key(name) in ("unit", "units") and not table.is_numeric(name)):
+        for trait, given in _distinct(table, [column, unit]).groupby(column)[unit]:
+            if 1 < len({key(name) for name in given if name}) <= _MOST_UNITS:
+                raise InputError(
+                    f"{table.source}: '{trait}' has the units {some(given.tolist())} in the column '{unit}'. Convert "
+                    "its values to one unit, or delete that column if these are the same."
+                )
+
+
+def spread_traits(long: Phenotypes, column: str) -> Phenotypes:
+    """From one row a value, with the trait's name in a design column. Repeated records stay apart."""
+    traits, names = pd.factorize(long.design[column])
+    design = long.design[[name for name in long.design if name != column and role_of(name) not in ("plots", "tally")]]
+    records = design.groupby(list(design.columns), sort=False).ngroup().to_numpy()
+    repeats = pd.Series(records).groupby([records, traits]).cumcount().to_numpy()
+    _, first, rows = np.unique(repeats * len(records) + records, return_index=True, return_inverse=True)
+
+    def spread(frame: pd.DataFrame) -> pd.DataFrame:
+        wide = np.full((len(first), len(names)), np.nan)
+        wide[rows, traits] = frame.iloc[:, 0]
+        return pd.DataFrame(wide, columns=list(names))
+
+    return long.reshaped(design.iloc[first].reset_index(drop=True), spread)
+
+
+def _distinct(table: Table, columns: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame({column: table.labels(column) for column in columns}).drop_duplicates()

@@ -1,0 +1,66 @@
+"""The totals, means and statistics that a spreadsheet has beside its records."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from headrow import journal
+from headrow.arrays import Mask
+from headrow.data.columns import key, role_of, usual
+from headrow.errors import count, some
+from headrow.io.table import Table
+
+SUMMARY = re.compile(
+    r"(?:(?:grand|overall|general|trial|test|site|location|check)[\W_]*)?(?:totals?|sum|means?|average|avg)\W*"
+    r"|l\.?s\.?d\b[\W\dp]*|c\.?v\W*%\W*",
+    re.IGNORECASE,
+)
+# These count only after a summary: SD may be a site, and Max a cultivar.
+_STATISTICS = {"cv", "sd", "se", "sed", "sem", "stdev", "stddev", "hsd", "min", "max", "minimum", "maximum", "h2"}
+
+
+def summaries(names: Iterable[str]) -> list[str]:
+    """Of distinct names in their order, those of summaries and of the statistics that go with them."""
+    names = list(names)
+    if not any(map(SUMMARY.fullmatch, names)):
+        return []
+    words = [key(name) for name in names]
+    extremes = [word for word in words if word in _STATISTICS and word.startswith("m")]
+    found, within = [], False
+    for name, word in zip(names, words, strict=True):
+        paired = word in extremes and len(extremes) > 1
+        within = bool(SUMMARY.fullmatch(name)) or paired or (within and word in _STATISTICS)
+        found += [name] * within
+    return found
+
+
+def without_summaries(table: Table, known: Collection[str] = ()) -> Table:
+    """Without the rows that sum up the table, or each of its environments.
+
+    A line may be called Mean. It is one if it is `known`, or has a plot, or is the only such name and not the last.
+    """
+    first = table.cells[:, 0]
+    columns = [table[column] for role in ("line", "entry") for column in usual(table.header, role)]
+    if len(table.header) > 1 and role_of(table.header[0]) != "trait":
+        columns.append(np.where(first == "", table.cells[:, 1], first))
+    skipped, labels = np.zeros(len(first), bool), []
+    for names in columns:
+        found = summaries(name for name in pd.unique(names) if name not in known)
+        found = [name for name in found if not _has_plot(table, names == name)]
+        if len(found) > 1 or (found and names[-1] in found):
+            skipped |= np.isin(names, found)
+            labels += found
+    if skipped.all() or not labels:
+        return table
+    journal.note(
+        f"{table.source}: skipped {count(int(skipped.sum()), 'row')} of summary: {some(dict.fromkeys(labels))}."
+    )
+    return table.take(~skipped)
+
+
+def _has_plot(table: Table, rows: Mask) -> bool:
+    """Whether the rows are in the replicates, blocks, rows and columns that others are in."""
+    places = [table.labels(column) for role in ("rep", "block", "row", "col") for column in usual(table.header, role)]
+    return bool(places) and all(set(cells[rows]) <= set(cells[~rows]) - {""} for cells in places)
