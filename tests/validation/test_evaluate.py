@@ -8,6 +8,7 @@ import small
 import headrow
 from headrow.models import MODELS
 from headrow.validation.metrics import score
+from headrow.validation.periods import in_time
 from headrow.validation.splits import SCHEMES
 
 PHENOTYPES, MARKERS = small.programme(lines=30, envs=3, traits=2, empty=0.1)
@@ -75,7 +76,7 @@ def test_metrics_follow_their_definitions():
 
 
 def test_predictions_that_all_tie_score_as_luck():
-    pearson, _, best10, best20 = score(np.arange(20.0), np.ones(20), np.ones(20), np.zeros(20, dtype=int))[0]
+    pearson, _, best10, best20 = score(np.arange(20.0), np.ones(20), np.ones(20), np.zeros(20, dtype=int))[0][0]
     assert (pearson, best10, best20) == pytest.approx((0, 10, 20))
 
 
@@ -96,6 +97,50 @@ def test_the_summary_tells_a_real_difference_from_none():
     ).gains
     verdicts = gains.set_index(["model", "over"])["verdict"]
     assert (verdicts["combined", "gblup"], verdicts["combined", "line-mean"]) == ("better", "no clear difference")
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.7])
+def test_influences_give_the_sampling_error_of_each_metric(correlation):
+    rng, sets = np.random.default_rng(0), np.repeat(np.arange(500), 200)
+    predicted = rng.normal(size=len(sets))
+    observed = correlation * predicted + (1 - correlation**2) ** 0.5 * rng.normal(size=len(sets))
+    metrics, influences = score(observed, predicted / 2, predicted, sets)
+    assert np.sqrt((influences**2).sum(axis=0) / 500) == pytest.approx(metrics.std(axis=0), rel=0.12)
+
+
+def test_the_error_for_new_lines_counts_the_luck_of_lines_that_all_environments_share():
+    phenotypes, markers = small.programme(lines=60, envs=4)
+    runs = []
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        unrelated = np.tile(rng.normal(size=60), 4) + rng.normal(size=240) / 2
+        records = phenotypes.assign(**{"yield": unrelated})
+        runs.append(headrow.evaluate(records, markers=markers, model="gblup", scheme="new-lines", repeats=1).summary)
+    summary = pd.concat(runs)
+    assert summary["pearson_se"].mean() > 0.9 * summary["pearson"].std()
+
+
+@pytest.mark.parametrize(
+    ("labels", "periods"),
+    [
+        (["10", "9", "", "9.5"], [2, 0, -1, 1]),
+        (["C10", "C2"], [1, 0]),
+        (["2020-11-02", "2020-03-15", "2019-12-01"], [2, 1, 0]),
+        (["15/11/2019", "02/11/2020", "09/11/2021"], [0, 1, 2]),
+        (["Spring 2020", "Fall 2020", "Nov-2019"], [1, 1, 0]),
+        (["2019/20", "2018/19"], [1, 0]),
+    ],
+)
+def test_no_label_is_put_before_an_earlier_one(labels, periods):
+    assert in_time(pd.Series(labels))[0].tolist() == periods
+
+
+@pytest.mark.parametrize(
+    "labels", [["98/99", "00/01"], ["99", "00"], ["wet", "dry"], ["S1", "F2"], ["1/2/19", "2/1/20"]]
+)
+def test_an_order_in_time_is_not_guessed(labels):
+    with pytest.raises(headrow.InputError, match="Cannot tell the order in time"):
+        in_time(pd.Series(labels))
 
 
 def test_a_correlation_that_only_tells_subspecies_apart_is_pointed_out():

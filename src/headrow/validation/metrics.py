@@ -19,18 +19,32 @@ def correlations(observed: Floats, predicted: Floats, sets: Ints) -> Floats:
     return np.where(scored, ranks * np.bincount(sets, x * y) / np.sqrt(np.where(ranks, xx * yy, 1)), np.nan)
 
 
-def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> Floats:
-    """Sets x `METRICS`. Lines are ranked by `merit`, highest first. NRMSE = RMSE of `predicted` / sd(observed)."""
+def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tuple[Floats, Floats]:
+    """Sets x `METRICS`; and records x `METRICS`, how far each record moves the metric of its set (its influence).
+
+    Lines are ranked by `merit`, highest first. NRMSE = RMSE of `predicted` / sd(observed).
+    """
     size, pearson = np.maximum(np.bincount(sets), 2), correlations(observed, merit, sets)
     variance = np.bincount(sets, centred(observed, sets) ** 2) / (size - 1)
     nrmse = np.sqrt(level_means(sets, (predicted - observed) ** 2) / np.where(np.isnan(pearson), np.nan, variance))
-    ranks, best = [_ranks(values, sets) for values in (observed, merit)], []
+    x, y, miss = (_unit(each, sets) for each in (centred(observed, sets), centred(merit, sets), predicted - observed))
+    metrics, pulls = [pearson, nrmse], [x * y - pearson[sets] * (x**2 + y**2) / 2, nrmse[sets] * (miss**2 - x**2) / 2]
+    ranks = [_ranks(values, sets) for values in (observed, merit)]
     for percent in 10, 20:
         seats = -(-size * percent // 100)
         # Lines that tie for the last seats share them, as if by lot.
-        shares = [np.clip((seats[sets] - above) / tied, 0, 1) for above, tied in ranks]
-        best.append(100 * np.bincount(sets, shares[0] * shares[1]) / seats + 0 * pearson)
-    return np.column_stack([pearson, nrmse, *best])
+        seen, picked = (np.clip((seats[sets] - above) / tied, 0, 1) for above, tied in ranks)
+        caught = np.bincount(sets, seen * picked) / seats + 0 * pearson
+        metrics.append(100 * caught)
+        # A line that takes a seat pushes out the last one, which was a hit about caught / (1 + caught) of the time.
+        pulls.append(100 * (size / seats)[sets] * (seen * picked - (caught / (1 + caught))[sets] * (seen + picked)))
+    influences = [centred(pull, sets) / np.maximum(size - 2, 1)[sets] for pull in pulls]
+    return np.column_stack(metrics), np.column_stack(influences)
+
+
+def _unit(values: Floats, sets: Ints) -> Floats:
+    """With a mean square of 1 in each set."""
+    return np.asarray(values / np.sqrt(np.maximum(level_means(sets, values**2), 1e-300))[sets])
 
 
 def _ranks(values: Floats, sets: Ints) -> tuple[Ints, Ints]:

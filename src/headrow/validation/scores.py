@@ -8,23 +8,20 @@ from headrow.arrays import Floats, Ints, known_mean
 from headrow.mixed.problem import centred
 from headrow.validation.folds import HeldOut
 from headrow.validation.metrics import METRICS, correlations, score
-
-BATCHES = 10
+from headrow.validation.splits import ENVS, LINES, Scheme
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """NaN marks an environment that could not be scored.
-
-    by_env: models x environments x `METRICS`, each the mean over repeats.
-    units: the same, for the units whose scatter gives standard errors: environments or, with only one, batches of
-        its lines. Repeats would not do: they share all their records.
+    """by_env: models x environments x `METRICS`, each the mean over repeats; NaN where it could not be scored.
+    luck: models x units x `METRICS`, for the environments and for the lines. Its squares add up to the sampling
+        variance of `means`. Repeats are no units: they share all their records.
     within: each model's mean correlation after centring within groups of lines.
     lines: the number in each environment.
     """
 
     by_env: Floats
-    units: Floats
+    luck: tuple[Floats, Floats]
     within: Floats
     lines: Ints
 
@@ -33,8 +30,8 @@ class Scores:
         return known_mean(self.by_env, axis=1)
 
 
-def score_trait(held: HeldOut, envs: int, groups: Ints, sign: int) -> Scores:
-    """`sign` is -1 where lower values are better. Levels within an environment are not compared."""
+def score_trait(held: HeldOut, envs: int, groups: Ints, sign: int, scheme: Scheme) -> Scores:
+    """`groups` has each line's. `sign` is -1 where lower is better. Levels within an environment are not compared."""
     records, repeat = held.records, held.repeat - 1
     sets, levels = repeat * envs + records.env, repeat * (records.level.max() + 1) + records.level
     observed = sign * _level(records.value, levels, sets)
@@ -44,24 +41,22 @@ def score_trait(held: HeldOut, envs: int, groups: Ints, sign: int) -> Scores:
         sign * _level(own - centred(level, sets), levels, sets)
         for own, level in zip(held.predicted, held.level, strict=True)
     ]
-
-    def by_unit(unit: Ints, units: int) -> Floats:
-        """Models x units x `METRICS`."""
-        table = np.full((len(merits), (repeat.max() + 1) * units, len(METRICS)), np.nan)
-        for row, own, merit in zip(table, predicted, merits, strict=True):
-            found = score(observed, own, merit, repeat * units + unit)
-            row[: len(found)] = found
-        return known_mean(table.reshape(len(merits), -1, units, len(METRICS)), axis=1)
-
-    lines = np.bincount(records.env[repeat == 0], minlength=envs)
-    units = by_env = by_unit(records.env, envs)
-    if len(scored := np.flatnonzero(np.isfinite(by_env[0, :, 0]))) == 1:
-        batches, here = int(np.clip(lines[scored[0]] // 10, 2, BATCHES)), records.env == scored[0]
-        batch = np.searchsorted(np.unique(records.line[here]), records.line) % batches
-        units = by_unit(np.where(here, batch, batches), batches + 1)[:, :batches]
+    table = np.full((len(merits), (repeat.max() + 1) * envs, len(METRICS)), np.nan)
+    by_line = np.zeros((len(merits), len(groups), len(METRICS)))
+    for model, (own, merit) in enumerate(zip(predicted, merits, strict=True)):
+        table[model, : sets.max() + 1], influences = score(observed, own, merit, sets)
+        np.add.at(by_line[model], records.line, np.nan_to_num(influences))
+    by_line /= max(np.isfinite(table[0, :, 0]).sum(), 1)
+    if scheme.new_lines:  # Chance likeness of two lines counts twice: each is tested by the other's records.
+        by_line *= np.sqrt(2)
+    by_env = known_mean(table.reshape(len(merits), -1, envs, len(METRICS)), axis=1)
+    pairs = (scored := int(np.isfinite(by_env[0, :, 0]).sum())) * (scored - 1)
+    deviations = np.nan_to_num(by_env - known_mean(by_env, axis=1)[:, None]) / np.sqrt(max(pairs, 1))
+    luck = deviations * (ENVS in scheme.samples), by_line * (LINES in scheme.samples or not pairs)
     _, cells = np.unique(levels * (groups.max() + 1) + groups[records.line], return_inverse=True)
     within = [correlations(centred(observed, cells), centred(merit, cells), sets) for merit in merits]
-    return Scores(by_env, units, known_mean(np.array(within), axis=1), lines)
+    lines = np.bincount(records.env[repeat == 0], minlength=envs)
+    return Scores(by_env, luck, known_mean(np.array(within), axis=1), lines)
 
 
 def _level(values: Floats, levels: Ints, sets: Ints) -> Floats:

@@ -1,18 +1,16 @@
 """The schemes of cross-validation: which cells of lines x environments each fold tests, and which it hides."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from headrow.arrays import Ints, Mask
 from headrow.errors import InputError, count, some
 from headrow.models.study import Study
+from headrow.validation.periods import in_time
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,23 +79,15 @@ def new_both(study: Study, plan: Plan) -> Iterator[Fold]:
 
 def forward(study: Study, plan: Plan) -> Iterator[Fold]:
     years = pd.Series(study.envs, study.envs) if plan.years is None else plan.years
-    order = in_time(years)
-    if plan.years is None and order.dtype == object:
+    if plan.years is None and not years.str.isdigit().all():
         raise InputError("--scheme forward needs each environment's year. Name its column with --forward COLUMN.")
     if len(undated := years.index[years == ""]):
         raise InputError(f"--scheme forward needs one year for each environment; {some(undated)} had none or several.")
-    if len(later := np.unique(order)[1:]) == 0:
-        raise InputError(f"--scheme forward needs two years or more, and all records are of {years.iloc[0]}.")
-    for year in later:
-        yield Fold(1, years[order == year].iloc[0], (order == year,), (order >= year,))
-
-
-def in_time(labels: pd.Series) -> NDArray[Any]:
-    """Keys that sort years, cycles or seasons: numbers if all are numbers, otherwise text with 'C2' before 'C10'."""
-    numbers = pd.to_numeric(labels, errors="coerce")
-    if numbers.notna().all():
-        return np.asarray(numbers, dtype=float)
-    return np.array([re.sub(r"\d+", lambda digits: digits[0].zfill(20), label) for label in labels], dtype=object)
+    period, names = in_time(years)
+    if len(names) < 2:
+        raise InputError(f"--scheme forward needs two years or more, and all records are of {names[0]}.")
+    for later in range(1, len(names)):
+        yield Fold(1, names[later], (period == later,), (period >= later,))
 
 
 def _numbered(repeat: int, numbers: Ints, plan: Plan) -> Iterator[Fold]:
@@ -108,25 +98,33 @@ def _numbered(repeat: int, numbers: Ints, plan: Plan) -> Iterator[Fold]:
 
 @dataclass(frozen=True)
 class Scheme:
-    """`question` and `method` are for the summary and for a paper; `method` may use {folds} and {repeats}."""
+    """`question` and `method` are for the summary and for a paper; `method` may use {folds} and {repeats}.
+
+    samples: what the data are a sample of, for that question. Standard errors count the luck of these.
+    """
 
     split: Callable[[Study, Plan], Iterator[Fold]]
     question: str
     method: str
+    samples: tuple[str, ...]
     fewest_envs: int = 2
     new_lines: bool = False
 
 
+LINES, ENVS = "lines", "environments"
 _K_FOLD = "{folds}-fold cross-validation, {repeats}"
 SCHEMES = {
-    "new-env": Scheme(new_env, "tested lines in a new environment", "leaving out one environment at a time"),
-    "new-lines": Scheme(new_lines, "new lines in tested environments", f"{_K_FOLD}, by line", 1, new_lines=True),
-    "sparse": Scheme(sparse, "tested lines in tested environments", f"{_K_FOLD}, by line within environment"),
+    "new-env": Scheme(new_env, "tested lines in a new environment", "leaving out one environment at a time", (ENVS,)),
+    "new-lines": Scheme(
+        new_lines, "new lines in tested environments", f"{_K_FOLD}, by line", (LINES,), fewest_envs=1, new_lines=True
+    ),
+    "sparse": Scheme(sparse, "tested lines in tested environments", f"{_K_FOLD}, by line within environment", (LINES,)),
     "new-both": Scheme(
         new_both,
         "new lines in a new environment",
         f"{_K_FOLD}, by line, with the tested environment left out as well",
+        (LINES, ENVS),
         new_lines=True,
     ),
-    "forward": Scheme(forward, "each year from the years before it", "training on earlier years only"),
+    "forward": Scheme(forward, "each year from the years before it", "training on earlier years only", (LINES, ENVS)),
 }

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from headrow.arrays import Floats, known_mean
+from headrow.arrays import Floats
 from headrow.models.study import Study
 from headrow.validation.folds import HeldOut
 from headrow.validation.metrics import METRICS
@@ -53,7 +53,7 @@ def metrics_table(scores: Mapping[str, Scores], models: Sequence[str], envs: pd.
 
 def summary_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataFrame:
     rows = [
-        (trait, model, *np.column_stack([own.means[k], _error(own.units[k])]).ravel(), own.within[k])
+        (trait, model, *np.column_stack([own.means[k], _error([part[k] for part in own.luck])]).ravel(), own.within[k])
         for trait, own in scores.items()
         for k, model in enumerate(models)
     ]
@@ -65,18 +65,17 @@ def gains_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataF
     """Each model's gain over each other, in percent as in the paper, and a paired t-test of the correlations."""
     from scipy.special import stdtr
 
-    cases = {trait: (own.means, own.units) for trait, own in scores.items()}
-    if len(cases) > 1 and len({units.shape for _, units in cases.values()}) == 1:
-        means, units = zip(*cases.values(), strict=True)
-        cases[ALL_TRAITS] = np.mean(means, axis=0), known_mean(np.array(units), axis=0)
+    cases = {trait: (own.means, *own.luck) for trait, own in scores.items()}
+    if len(cases) > 1:
+        cases[ALL_TRAITS] = tuple(np.mean(parts, axis=0) for parts in zip(*cases.values(), strict=True))
     rows = []
-    for trait, (mean, unit) in cases.items():
+    for trait, (mean, *luck) in cases.items():
         for a, b in permutations(range(len(models)), 2):
             base = np.abs(mean[b])
             gains, base[1] = mean[a] - mean[b], -mean[a, 1]  # The paper's gain in NRMSE is other / own - 1.
-            paired = unit[a, :, :1] - unit[b, :, :1]
-            error = float(_error(paired)[0])
-            chance = 2 * stdtr(np.isfinite(paired).sum() - 1, -abs(gains[0]) / max(error, 1e-6))
+            paired = [part[a, :, 0] - part[b, :, 0] for part in luck]
+            error = float(_error(paired))
+            chance = 2 * stdtr(_freedom(paired), -abs(gains[0]) / max(error, 1e-6))
             clear = chance < SIGNIFICANCE and abs(gains[0]) >= NEGLIGIBLE
             verdict = ("better" if gains[0] > 0 else "worse") if clear else "no clear difference"
             percent = 100 * gains / np.where(base == 0, np.nan, base)
@@ -85,8 +84,11 @@ def gains_table(scores: Mapping[str, Scores], models: Sequence[str]) -> pd.DataF
     return pd.DataFrame(rows, columns=["trait", "model", "over", *columns])
 
 
-def _error(units: Floats) -> Floats:
-    """The standard error of the mean of each column."""
-    freedom = np.isfinite(units).sum(axis=0) - 1
-    squares = known_mean((units - known_mean(units, axis=0)) ** 2, axis=0)
-    return np.sqrt(squares / np.where(freedom > 0, freedom, np.nan))
+def _error(luck: Sequence[Floats]) -> Floats:
+    return np.asarray(np.sqrt(sum((part**2).sum(axis=0) for part in luck)))
+
+
+def _freedom(luck: Sequence[Floats]) -> float:
+    """Satterthwaite's, for a sum of variances."""
+    variances = np.array([part @ part for part in luck]) + 1e-100
+    return float(variances.sum() ** 2 / (variances**2 / [max(np.count_nonzero(part) - 1, 1) for part in luck]).sum())

@@ -16,7 +16,7 @@ from headrow.io.lines import LineSource
 from headrow.models.study import Study
 from headrow.training.holdouts import FEWEST_IN_ENV, Holdout, forward, least_related
 from headrow.training.pool import kinship_among
-from headrow.validation.splits import in_time
+from headrow.validation.periods import in_time
 
 SPLITS = {"random": "drawn at random", "least-related": "that are least related to the rest"}
 
@@ -76,8 +76,7 @@ def _forward(column: str, programme: Programme, study: Study) -> tuple[list[Hold
     assert programme.phenotypes is not None
     phenotypes = programme.phenotypes.take(programme.phenotypes.values.notna().any(axis=1).to_numpy())
     labels = phenotypes.column(column)
-    levels = pd.Series(sorted(set(labels) - {""}), dtype=object)
-    periods = levels.iloc[np.argsort(in_time(levels), kind="stable")].tolist()
+    period, periods = in_time(labels)
     if len(periods) < 2:
         raise InputError(
             f"--forward needs at least two levels, and '{labels.name}' in {phenotypes.source} has "
@@ -85,7 +84,6 @@ def _forward(column: str, programme: Programme, study: Study) -> tuple[list[Hold
         )
     if blank := int((labels == "").sum()):
         journal.note(f"Left out {count(blank, 'record')} with no '{labels.name}'.")
-    journal.note(f"Took the levels of '{labels.name}' in this order: {some(periods, 20)}.")
     line, env = study.lines.get_indexer(phenotypes.design["line"]), study.envs.get_indexer(phenotypes.design["env"])
-    holdouts = forward(periods, line, env, pd.Index(periods).get_indexer(labels), (len(study.lines), len(study.envs)))
+    holdouts = forward(periods, line, env, period, (len(study.lines), len(study.envs)))
     return holdouts, f"the lines that were new at each later level of '{labels.name}'"

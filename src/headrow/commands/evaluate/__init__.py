@@ -27,7 +27,7 @@ from headrow.models.study import Study
 from headrow.validation.folds import HeldOut, cross_validate
 from headrow.validation.metrics import FEWEST_RECORDS, METRICS
 from headrow.validation.scores import Scores, score_trait
-from headrow.validation.splits import SCHEMES, Plan
+from headrow.validation.splits import SCHEMES, Plan, Scheme
 from headrow.validation.summary import gains_table, metrics_table, predictions_table, summary_table
 
 ENOUGH_PREDICTIONS = 3000
@@ -97,7 +97,7 @@ def evaluate(
     split = list(SCHEMES[name].split(study, plan))
     held_out = cross_validate(study, models, split)
     groups = _groups(study, programme, options)
-    scores = _score(held_out, study, groups, programme)
+    scores = _score(held_out, study, groups, programme, SCHEMES[name])
     summary = summary_table(scores, list(models))
     if groups.max() == 0:
         summary = summary.drop(columns="pearson_within_groups")
@@ -141,11 +141,13 @@ def _groups(study: Study, programme: Programme, options: ModelOptions) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _score(held_out: Mapping[str, HeldOut], study: Study, groups: Ints, programme: Programme) -> dict[str, Scores]:
+def _score(
+    held_out: Mapping[str, HeldOut], study: Study, groups: Ints, programme: Programme, scheme: Scheme
+) -> dict[str, Scores]:
     scores = {}
     for trait, held in held_out.items():
         sign = -1 if trait in programme.lower_is_better else 1
-        own = score_trait(held, len(study.envs), groups, sign) if len(held.records) else None
+        own = score_trait(held, len(study.envs), groups, sign, scheme) if len(held.records) else None
         if own is None or np.isnan(own.means).all():
             journal.note(f"{trait} was left out: no environment had enough held-out records that could be predicted.")
             continue

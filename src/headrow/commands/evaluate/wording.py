@@ -27,7 +27,7 @@ def methods(models: Mapping[str, Model], scheme: Scheme, plan: Plan, study: Stud
         f"{described} Variances were estimated by REML in every fold. Pearson's correlation, the root mean square "
         "error over the observed standard deviation (NRMSE), and the percentages of the best 10% and 20% of lines "
         "recovered were computed within each environment and averaged (Montesinos-López et al. 2023). Standard errors "
-        "and paired t-tests are over environments or, with one environment, over batches of its lines."
+        f"and paired t-tests allow for the sampling of {' and '.join(scheme.samples)}."
     )
 
 
