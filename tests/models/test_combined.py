@@ -150,3 +150,24 @@ def test_no_convergence_and_a_variance_at_zero_are_said(monkeypatch):
     assert any("estimated at zero" in note for note in headrow.predict(phenotypes, markers=markers).notes)
     monkeypatch.setattr(reml, "MAX_ITERATIONS", 1)
     assert any("did not converge" in note for note in headrow.predict(phenotypes, markers=markers).notes)
+
+
+@pytest.mark.parametrize("with_se", [False, True])
+def test_a_noisy_trial_does_not_inflate_the_differences_between_lines(with_se):
+    markers, slopes = headrow.simulate(lines=150, markers=150).markers, []
+    for rng in map(np.random.default_rng, range(6)):
+        merit, se = polygenic(markers, rng), np.array([0.8, 0.8, 0.8, 8])
+        errors = {"yield_se": np.tile(se, (150, 1))} if with_se else {}
+        records = long(markers, **{"yield": merit[:, None] + se * rng.normal(size=(150, 4))}, **errors)
+        slopes.append(np.polyfit(by_line(headrow.predict(records, markers=markers))[markers.index], merit, 1)[0])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.15)
+
+
+def test_a_few_selected_lines_in_later_trials_do_not_wipe_out_the_first():
+    markers = headrow.simulate(lines=150, markers=150).markers
+    for rng in map(np.random.default_rng, range(20)):
+        values = polygenic(markers, rng)[:, None] + polygenic(markers, rng, 4) / 2 + rng.normal(size=(150, 4))
+        values[np.argsort(values[:, 0])[:-12], 1:] = np.nan
+        result = headrow.predict(long(markers, **{"yield": values}), markers=markers)
+        assert by_line(result, "reliability").mean() > 0.03
+        assert by_line(result).std() > 0.15

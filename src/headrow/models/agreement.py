@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headrow.arrays import Floats
+from headrow.arrays import Floats, Ints
 from headrow.mixed.overlap import correlations
 from headrow.models.records import Records
 
@@ -16,15 +16,16 @@ LOADING_RANGE = (0.3, 1.7)
 CHANCE = 4.0  # The squared z-score that likeness must pass before it counts.
 
 
-def scales(records: Records, columns: int) -> Floats:
-    """Each environment's standard deviation, less its known error; the average for those with no records."""
-    freedom = np.bincount(records.env, 1 - 1 / np.bincount(records.level)[records.level], columns)
-    squares = np.bincount(records.env, records.deviations**2, columns)
-    squares = np.maximum(squares - np.bincount(records.env, records.known, columns), squares / 4)
-    variances = (squares + SCALE_PRIOR * squares.sum() / freedom.sum()) / (freedom + SCALE_PRIOR)
-    spread = np.full(columns, np.sqrt(variances[records.envs]).mean())
-    spread[records.envs] = np.sqrt(variances[records.envs])
-    return spread
+def scales(records: Records) -> Floats:
+    """The standard deviation of each of the records' `envs`, less its known error."""
+    per_record = 1 - 1 / np.bincount(records.level)[records.level], records.deviations**2, records.known
+    freedom, squares, known = (np.bincount(records.env, each)[records.envs] for each in per_record)
+    left, each = np.maximum(squares - known, squares / 4), np.maximum(freedom, 1e-9)
+    # What is left after a large known error is itself unsure, and counts as fewer degrees of freedom.
+    signal = np.maximum((squares - known) / each, np.median((left / each)[squares > 0]))
+    sure = (signal / (signal + known / each)) ** 2
+    pooled = sure @ left / (sure @ freedom)
+    return np.asarray(np.sqrt((sure * left + SCALE_PRIOR * pooled) / (sure * freedom + SCALE_PRIOR)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,12 @@ class Agreement:
     @property
     def mean(self) -> float:
         return float(np.vdot(self.weight, self.correlation) / self.weight.sum()) if self.weight.any() else 0.0
+
+    def average(self, scale: Floats, envs: Ints) -> float:
+        """The scale of an average environment. One whose spread is noise, unlike the others', counts for little."""
+        total = self.weight.sum(axis=1)[envs]
+        agrees = np.where(total > 0, (self.weight * self.correlation).sum(axis=1)[envs] / (total + 1e-300), self.mean)
+        return float(np.average(scale, weights=np.maximum(agrees, 0.02)))
 
     def loadings(self) -> Floats:
         """How strongly each environment shows what all have in common, relative to the average one.

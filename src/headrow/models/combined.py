@@ -24,8 +24,8 @@ from headrow.models.records import Records
 from headrow.models.study import Study
 from headrow.models.traits import each_trait
 
-# A new environment is taken to be half a fresh draw, and half like the average of those that were grown.
-CARRY_OVER = 0.5
+# The share of the mean interaction in the grown environments that a new one is taken to repeat.
+CARRY_OVER = 0.25
 SMALLEST_LINE_SHARE = 0.02  # Of the residual: a line's own records always count for something.
 FEWEST_REPEATED_LINES = 10
 MOST_SHARED = 0.9  # Of the interaction or the residual, what likeness between environments may explain.
@@ -66,7 +66,9 @@ def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
     loading, common = agreement.loadings(), np.clip(agreement.mean, 0, 0.99)
     # With unit variance and this loading on what environments share, the rest is what a record has to itself.
     noise = (1 - common * loading**2) / ((1 - common) * loading**2)
-    scale = scales(records, columns) * loading
+    own = scales(records)
+    scale = np.full(columns, agreement.average(own, records.envs))
+    scale[records.envs] = own * loading[records.envs]
     if not (terms := _terms(study, records, noise)):
         return None
     unit = scale[records.env]
@@ -74,18 +76,28 @@ def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
         records, value=records.value / unit, squares=records.squares / unit**2, error=records.known / unit**2
     )
     fitted, engine = Fitted.of(pose(study.kernel, records, terms, noise[records.env]), request)
-    names = [term.name for term in engine.problem.terms]
-    if LINE in names:
-        line, residual = names.index(LINE), names.index(RESIDUAL)
-        variances = fitted.variances.copy()
-        variances[line] = max(variances[line], SMALLEST_LINE_SHARE * variances[residual])
-        fitted = replace(fitted, variances=variances)
+    fitted = replace(fitted, variances=_steadied(fitted))
     features = study.descriptors.features(np.unique(np.concatenate([own.envs for own in study.records.values()])))
     likeness = agreement.likeness(features)
     alike = {name: (share, np.sqrt(noise)[:, None] * features[name]) for name, share in likeness.items()}
     solution, doubted = engine.solve(fitted.variances), request.final and len(records.envs) > 1
     sway = engine.sway(fitted.estimate, fitted.variances) if doubted else np.zeros((2, columns))
     return Trait(fitted, solution, scale, *_share(fitted, alike), likeness, sway).on(Kernel.unrelated(np.zeros(0)))
+
+
+def _steadied(fitted: Fitted) -> Floats:
+    """The variances to predict with. Where few lines link environments, REML can leave the main effects nothing."""
+    names, variances, sizes = [term.name for term in fitted.problem.terms], fitted.variances, fitted.problem.sizes
+    contrast = sizes * [(name == GXE) - (name == GENOMIC) for name in names]
+    if (excess := contrast @ variances) > 0:
+        # The interaction's excess is shrunk by a normal prior, whose spread is half the sum of the two variances.
+        pull = fitted.estimate.covariance @ contrast
+        moved = variances - pull * excess / (contrast @ pull + (np.abs(contrast) @ variances / 2) ** 2)
+        variances = np.where(contrast != 0, np.maximum(moved, variances / 2), variances)
+    if LINE in names:
+        least = SMALLEST_LINE_SHARE * variances[names.index(RESIDUAL)]
+        variances = np.maximum(variances, [least * (name == LINE) for name in names])
+    return variances
 
 
 def _terms(study: Study, records: Records, noise: Floats) -> list[Term]:
