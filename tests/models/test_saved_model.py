@@ -134,3 +134,12 @@ def test_a_single_step_model_takes_the_files_that_it_was_trained_on(tmp_path):
     pedigree = pd.DataFrame({"line": ["L000", "L001", "new"], "parent1": "L010", "parent2": "L011"})
     direct, model = saved(tmp_path, markers=MARKERS[2:], pedigree=pedigree)
     agree(headrow.predict(from_=model, markers=MARKERS[2:], pedigree=pedigree), direct, 1e-6)
+
+
+def test_a_close_relative_under_a_training_lines_name_is_ranked_as_new(tmp_path):
+    direct, path = saved(tmp_path, markers=MARKERS)
+    sib = MARKERS.loc[["L000"]].copy()
+    sib.iloc[0, :9] = 2 - sib.iloc[0, :9]
+    named, new = (by_line(headrow.predict(from_=path, markers=each)) for each in (sib, sib.rename({"L000": "new"})))
+    assert named["L000"] == pytest.approx(new["new"])
+    assert named["L000"] != pytest.approx(by_line(direct)["L000"])

@@ -24,7 +24,7 @@ def merge_samples(markers: Markers) -> Markers:
     first = np.flatnonzero(~markers.lines.duplicated())
     merged = markers.take_lines(first)
     repeated = np.flatnonzero(markers.lines.duplicated(keep=False))
-    limit = min(CONCORDANT * max(markers.ploidy / 2, 1), OF_USUAL * _usual_discordance(merged))
+    limit = most_discordance(merged)
     discordance, outvoted, undecided = [], [], []
     for line, group in pd.Series(repeated).groupby(markers.lines[repeated].to_numpy()):
         samples = markers.calls[group.to_numpy()]
@@ -43,6 +43,18 @@ def merge_samples(markers: Markers) -> Markers:
     return merged.take_lines(np.flatnonzero(~merged.lines.isin(undecided)))
 
 
+def most_discordance(markers: Markers) -> float:
+    """Between two samples of one of these lines."""
+    return min(CONCORDANT * max(markers.ploidy / 2, 1), OF_USUAL * _usual_discordance(markers))
+
+
+def differing(calls: Calls, others: Calls) -> Floats:
+    """Row by row, the share of calls that differ. Samples with no marker in common do not disagree."""
+    both = (calls != MISSING) & (others != MISSING)
+    apart = both & (np.abs(calls - others) > SAME_CALL)
+    return np.asarray(apart.sum(axis=1) / np.maximum(both.sum(axis=1), FEWEST_CALLS))
+
+
 def _usual_discordance(markers: Markers) -> float:
     """The median over pairs of lines; 1 where there are too few lines to tell."""
     if len(markers.lines) < SAMPLED_LINES // 4:
@@ -52,14 +64,8 @@ def _usual_discordance(markers: Markers) -> float:
 
 
 def _discordance(samples: Calls) -> Floats:
-    """Samples x samples: the share of calls that differ. Samples with no marker in common do not disagree."""
-    called = samples != MISSING
-    shares = np.empty((len(samples), len(samples)))
-    for row, sample in enumerate(samples):
-        both = called & called[row]
-        differing = both & (np.abs(samples - sample) > SAME_CALL)
-        shares[row] = differing.sum(axis=1) / np.maximum(both.sum(axis=1), FEWEST_CALLS)
-    return shares
+    """Samples x samples."""
+    return np.array([differing(samples, sample) for sample in samples])
 
 
 def _majority(concordant: Mask) -> Ints:

@@ -11,6 +11,7 @@ from headrow.arrays import Floats, Ints
 from headrow.data.kinship import Kinship
 from headrow.data.markers import spans
 from headrow.errors import InputError, count, some
+from headrow.genetics.consensus import differing, most_discordance
 from headrow.genetics.genotypes import BLOCK_CELLS, Genotypes, Relationship
 from headrow.models.genomic import precision
 from headrow.models.model import Forecast, Rule
@@ -18,7 +19,6 @@ from headrow.models.relations import Origin, Placed
 from headrow.models.study import Study
 
 COLUMNS = ("predicted", "se", "reliability", "breeding_value", "breeding_value_se")
-SAME_LINE = 0.6  # The least correlation between two samples of one line, when half of the markers may be missing.
 
 Case = tuple[str, str]  # A trait and an environment.
 
@@ -100,12 +100,10 @@ class Ranker:
     def _impostors(self, training: Genotypes, candidates: Genotypes, twins: Ints) -> Ints:
         """The candidates that have a training line's name, but not its genotype."""
         named = np.flatnonzero(twins >= 0)
-        alike = np.ones(len(named), dtype=bool)
+        alike, limit = np.ones(len(named), dtype=bool), most_discordance(training.markers)
         for span in spans(len(named), len(training.means), BLOCK_CELLS):
-            old, new = training.centred(self.origin.rows[twins[named[span]]]), candidates.centred(named[span])
-            alike[span] = (old * new).sum(axis=1) >= SAME_LINE * np.linalg.norm(old, axis=1) * np.linalg.norm(
-                new, axis=1
-            )
+            old = training.markers.calls[self.origin.rows[twins[named[span]]]]
+            alike[span] = differing(old, candidates.markers.calls[named[span]]) <= limit
         if len(others := named[~alike]):
             journal.note(
                 f"Ranked as new, having the name but not the markers of a training line: {count(len(others), 'line')} "

@@ -103,9 +103,9 @@ def predict(
             )
         outcome = forecasts.recall(read_model(as_path(from_)), records, genotypes, new_env)
     column, lower = RANK_BY[rank_by], outcome.programme.lower_is_better
-    predictions = ranking.table(outcome.lines, outcome.tables, column, lower)
-    env = predictions["env"].iloc[0]
-    entries = ranking.entries(predictions, outcome.programme.parents) if column == "predicted" else predictions
+    parents = outcome.programme.parents if column == "predicted" else ()
+    predictions = ranking.table(outcome.lines, outcome.tables, column, lower, parents)
+    env, entries = predictions["env"].iloc[0], predictions[~predictions["line"].isin(parents)]
     result = Prediction(
         answer=ranking.answer(entries, env, column),
         methods=outcome.methods,

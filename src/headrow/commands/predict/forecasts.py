@@ -17,6 +17,7 @@ from headrow.data.limits import require_memory
 from headrow.errors import InputError, count, some
 from headrow.genetics.programme import Programme
 from headrow.io.model_file import SavedModel
+from headrow.models.agreement import FEW_ENVIRONMENTS
 from headrow.models.model import Fit, Model, Request
 from headrow.models.ranker import COLUMNS, Case, Ranker, as_table
 from headrow.models.study import OVERALL, Study
@@ -95,6 +96,9 @@ def _new_envs(names: Sequence[str], programme: Programme) -> list[str]:
     if known is not None:
         choices = dict.fromkeys([*known.covariates.index, *grown])
         names = [find(name, choices, known.source, "environment") for name in names]
+        described = known.covariates.dropna(how="all").index
+        if blank := [name for name in names if name not in described and known.covariates.size]:
+            journal.note(f"{known.source} has no covariates for {some(blank)}, which were taken to be average.")
     elif unknown := [name for name in names if name not in grown]:
         journal.note(f"With no --environments file, {some(unknown)} is ranked as any new environment would be.")
     return list(dict.fromkeys(names))
@@ -138,7 +142,9 @@ def _note_fits(name: str, fits: Mapping[str, Fit], study: Study) -> None:
                 f"{trait}: environments with like {' or '.join(fit.likeness)} rank lines alike, which was used."
             )
         elif name == DEFAULT_MODEL and study.descriptors.covariates.size:
-            journal.note(f"{trait}: the covariates explain no more G x E than chance would, so they were not used.")
+            few = len(study.records[trait].envs) <= FEW_ENVIRONMENTS
+            why = f"need over {FEW_ENVIRONMENTS} environments" if few else "explain no more G x E than chance would"
+            journal.note(f"{trait}: the covariates {why}, so they were not used.")
 
 
 def _methods(model: Model, study: Study) -> str:

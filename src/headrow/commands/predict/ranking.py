@@ -19,11 +19,17 @@ POOR_RELIABILITY = 0.1
 FLAT = 30  # Times the whole variance: a standard error that only a flat likelihood gives.
 
 
-def table(lines: pd.Index, tables: Mapping[Case, Floats], by: str, lower_is_better: Collection[str]) -> pd.DataFrame:
-    """Best first within each trait and environment. Lines that tie, to rounding, go by name."""
+def table(
+    lines: pd.Index, tables: Mapping[Case, Floats], by: str, lower_is_better: Collection[str], parents: Collection[str]
+) -> pd.DataFrame:
+    """Best first within each trait and environment. Lines that tie, to rounding, go by name.
+
+    The `parents` get no rank: a model of hybrids knows nothing of what an inbred would yield.
+    """
     by_name, parts = lines.argsort(), []
+    aside = np.where(lines[by_name].isin(parents), np.nan, 0)
     for (trait, env), values in tables.items():
-        merit = values[COLUMNS.index(by), by_name] * (1 if trait in lower_is_better else -1)
+        merit = values[COLUMNS.index(by), by_name] * (1 if trait in lower_is_better else -1) + aside
         if (known := np.isfinite(merit)).any():
             merit = np.round((merit - merit[known].mean()) / (np.ptp(merit[known]) or 1), 10)
         elif by != "predicted":
@@ -43,17 +49,12 @@ def table(lines: pd.Index, tables: Mapping[Case, Floats], by: str, lower_is_bett
         )
     if (predictions["predicted"].notna() & predictions["se"].isna()).any():
         journal.note("Standard errors are blank where no line has a second record to estimate the error from.")
-    return predictions
-
-
-def entries(predictions: pd.DataFrame, parents: Collection[str]) -> pd.DataFrame:
-    """The lines that could be released. A model of hybrids knows nothing of what their inbred parents would yield."""
     if parents:
         journal.note(
             f"The values of {count(len(parents), 'inbred parent')} in predictions.csv are twice their general "
-            "combining ability, plus the mean. They are named or shortlisted only with --rank-by breeding-value."
+            "combining ability, plus the mean. They are ranked or shortlisted only with --rank-by breeding-value."
         )
-    return predictions[~predictions["line"].isin(parents)]
+    return predictions
 
 
 def variances(fits: Mapping[str, Fit]) -> pd.DataFrame:
