@@ -128,3 +128,8 @@ def test_parents_that_pandas_wrote_as_floats_are_the_numbered_lines(file):
 def test_minus_99_is_a_missing_covariate_and_minus_9_a_frost(file):
     found = read_environments(file("env,rain,tmin,lon / a,-99,-9,-99 / b,30,4,-93")).covariates
     assert found.fillna(0).to_dict("list") == {"rain": [0, 30], "tmin": [-9, 4], "lon": [-99, -93]}
+
+
+def test_covariates_of_a_sites_years_are_named_as_the_phenotypes_are(file):
+    found = read_environments(file("env,year,rain / A,2020,1 / A,2021,2"), known=["A_2020", "A_2021"])
+    assert found.covariates["rain"].to_dict() == {"A_2020": 1, "A_2021": 2}

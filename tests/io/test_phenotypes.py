@@ -393,6 +393,8 @@ def test_files_of_one_site_are_its_years_or_parts_of_one_trial(tmp_path, names, 
 def test_traits_are_named_by_any_column_that_tells_bare_values_apart(read, header):
     found = read(f"line,{header} / A,GY,1 / A,PH,7 / B,GY,2 / B,PH,8")
     assert found.values.to_dict("list") == {"GY": [1, 2], "PH": [7, 8]}
+    rows = " / ".join(f"{line},GY,1.{ord(line)} / {line},PH,{ord(line)}" for line in "ABCDEF")
+    assert read(f"line,{header} / {rows} / A remark,,").traits == ["GY", "PH"]
     assert read("line,kind,value / A,early,1 / B,late,7 / C,early,2 / D,late,8").traits == ["value"]
     assert read("line,tag,value / A,p1,1 / A,p2,7 / B,p3,2 / B,p4,8").traits == ["value"]
 

@@ -64,9 +64,10 @@ def _rows(data: bytes, layout: Layout, source: str, numbers: list[int], widths: 
     comments, number = [], layout.row
     try:
         for row in reader:
-            if row and row[0][:2] == "# " and widths:
-                comments += [row[0]] * (len(row) == widths[0] and any(row[1:]))
-            elif row and (row[0].strip(INVISIBLE) or "".join(row).strip(INVISIBLE)):
+            first = row[0] if row else ""
+            if "#" in first and first.startswith("# ") and widths:
+                comments += [first] * (len(row) == widths[0] and any(row[1:]))
+            elif first.strip(INVISIBLE) or "".join(row).strip(INVISIBLE):
                 numbers.append(number)
                 widths.append(len(row))
                 yield row

@@ -60,6 +60,8 @@ def _naming_columns(table: Table, asked: Sequence[str], known: Collection[str]) 
     found = [column for name in asked if (column := lookup(name, table.header))]
     choices = [found if len(found) == len(asked) else [], first("env"), first("study")]
     choices += [first("location", "year", "season"), first("trial"), first("location"), [table.header[0]]]
+    parts = ("location", "year", "season", "treatment")  # As they may part an environment of the phenotypes.
+    choices += [first("env", *parts), *(first("env", role) for role in parts)]
     choices = [columns for columns in choices if columns]
     filled = [columns for columns in choices if all(table[column].all() for column in columns)] or choices
     return max(filled, key=lambda columns: known_share(joined_names(table, columns), known))

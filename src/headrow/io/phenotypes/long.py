@@ -23,7 +23,8 @@ def unusual_trait_names(table: Table, record: Sequence[str], taken: Collection[s
     if not bare or measured_columns(table, taken) != bare:
         return None
     for column in table.header:
-        if column not in taken and (role_of(column) is None or key(column) == "name") and all(table[column]):
+        free = column not in taken and (role_of(column) is None or key(column) == "name")
+        if free and np.mean(table[column] == "") < 0.1:
             rows = _distinct(table, [*record, column])
             repeated = len(rows) >= 1.5 * len(_distinct(table, record)) and len(rows) >= 2 * rows[column].nunique()
             if repeated and not table.is_numeric(column):

@@ -89,7 +89,7 @@ def _describes(column: pd.Series, lines: Ints, envs: Ints) -> str | None:
             return "counts the rows"
         if cells.min() >= 1950 and cells.max() <= 2060:
             return "holds years"
-    if len(cells) - len(np.unique(envs)) >= _FEW and constant_within(cells, envs):
+    if constant_within(cells, envs) and len(cells) - len(np.unique(envs)) >= _FEW:
         return "is the same for all lines in an environment"
     # A score taken once can be copied to every record of its line, but is then no evidence on any environment.
     if constant_within(cells, lines) and len(np.unique(lines * len(present) + envs)) - len(np.unique(lines)) >= _FEW:
