@@ -64,18 +64,9 @@ class Phenotypes:
     def role(self, role: str) -> pd.Series | None:
         """The design column with a usual name for `role` ("year", "location", "rep", ...), if there is one."""
         names = self.design.columns
+        if paired := _pair(self.design, role).get(role):
+            return self.design[paired]
         columns = usual(names, role) or usual(names, _STAND_INS.get(role, role))
-        if role in ("rep", "block") and not usual(names, "rep") and len(blocks := usual(names, "block")) > 1:
-            # Beside incomplete blocks, a block is the replicate.
-            inner = [name for name in blocks if key(name).startswith(("i", "sub"))]
-            columns = ([name for name in blocks if name not in inner] if role == "rep" else inner) if inner else columns
-        across = usual(names, "col")
-        if role == "row" and not columns and any(key(name).startswith("range") for name in across):
-            # A range is the row beside a column, and the column beside a pass.
-            columns = [name for name in across[1:] if key(name).startswith("range")]
-            columns += [name for name in names if key(name) == "pass"]
-        if role in ("col", "row") and not across and not usual(names, "row"):
-            columns = field_axes(self.design, self.design["env"])[role == "row" :]
         return self.design[columns[0]] if columns else None
 
     def respelled(self, column: str, spellings: Mapping[str, str]) -> "Phenotypes":
@@ -87,6 +78,24 @@ class Phenotypes:
 
     def only(self, traits: Sequence[str]) -> "Phenotypes":
         return self.reshaped(self.design, lambda frame: frame[list(traits)])
+
+
+def _pair(design: pd.DataFrame, role: str) -> dict[str, str]:
+    """By role, the design columns whose names tell their part only beside each other."""
+    names = design.columns
+    if role in ("rep", "block") and not usual(names, "rep"):
+        # Beside incomplete blocks, a block is the replicate.
+        inner = [name for name in usual(names, "block") if key(name).startswith(("i", "sub"))]
+        outer = [name for name in usual(names, "block") if name not in inner]
+        return {"rep": outer[0], "block": inner[0]} if inner and outer else {}
+    if role not in ("row", "col") or usual(names, "row"):
+        return {}
+    if not (across := usual(names, "col")):
+        return dict(zip(("col", "row"), field_axes(design, design["env"]), strict=False))
+    # A range is the row beside a column, and the column beside a pass.
+    ranges = [name for name in across if key(name).startswith("range")]
+    rows = [name for name in names if key(name) == "pass"] if ranges == across else ranges
+    return {"row": rows[0]} if rows and rows[0] != across[0] else {}
 
 
 def field_axes(records: pd.DataFrame, envs: pd.Series) -> list[str]:
