@@ -61,6 +61,25 @@ def false_alarms(_: Path):
     yield pd.DataFrame(rows, columns=["split", "trait", "programmes", "best_gains_over_0.05", "recommended"])
 
 
+def false_groups(_: Path):
+    """How often `groups` advises anything but one plain model, on noise and where two groups have opposite effects."""
+    rows = []
+    for groups, heritability in (2, 0), (5, 0), (2, 0.6):
+        advised = np.zeros(2, dtype=int)
+        for seed in range(PROGRAMMES):
+            rng, group, lines = np.random.default_rng(seed), np.arange(120) % groups, [f"L{n:03}" for n in range(120)]
+            calls = rng.normal(size=(120, 60)) + rng.normal(size=(groups, 60))[group] / 2
+            genetic = calls @ rng.normal(size=60) * (-1) ** group * np.sqrt(heritability / 60)
+            values = genetic + rng.normal(size=120) * np.sqrt(1 - heritability)
+            table = pd.DataFrame({"line": lines, "family": [f"F{number}" for number in group], "yield": values})
+            kinship = pd.DataFrame(calls @ calls.T / 60, lines, lines)
+            found = headrow.groups(phenotypes=table, kinship=kinship, by="family", repeats=4).groups
+            winners = found["group"][found["beats_all"]]
+            advised += [(winners == "within groups").any(), (winners != "within groups").any()]
+        rows.append((groups, heritability, PROGRAMMES, *advised))
+    yield pd.DataFrame(rows, columns=["groups", "heritability", "programmes", "for_all_groups", "for_one_group"])
+
+
 def sparse_testing(data: Path):
     """Plans for half the plots, made from the markers alone, and how `gxe` then does on the real records."""
     rows = []
@@ -95,4 +114,4 @@ def realised(table: pd.DataFrame, trait: str, sown: np.ndarray, kinship: pd.Data
     return within, means.corr(predictions[predictions["env"] == "overall"].set_index("line")["predicted"])
 
 
-PARTS = (within_subspecies, two_subspecies, forward_rice, false_alarms, sparse_testing)
+PARTS = (within_subspecies, two_subspecies, forward_rice, false_alarms, false_groups, sparse_testing)

@@ -206,6 +206,15 @@ def test_groups_that_are_alike_train_together():
     assert result.curve["pearson"].iloc[-1] > result.curve["pearson"].iloc[0] + 0.3
 
 
+def test_noise_seldom_earns_advice():
+    advised = 0
+    for seed in range(15):
+        files = opposed(30, seed)
+        files["phenotypes"]["yield"] = np.random.default_rng(seed).normal(size=60)
+        advised += headrow.groups(**files, by="kind", repeats=1).groups["beats_all"].any()
+    assert advised <= 1
+
+
 def test_a_lines_own_records_never_reach_its_prediction(files):
     table = files["phenotypes"]
     changed = table.assign(**{"yield": table["yield"].mask(table["line"] == "L10", 1000.0)})

@@ -10,6 +10,8 @@ from headrow.training.groups import ALL, TRAINING, Design
 
 WITHIN, ACROSS = "within groups", "overall"
 KINDS = len(TRAINING)
+# The jackknife sees each line as tested, but it also trains the other folds. That can double a variance.
+TRAINING_LUCK = 2**0.5
 NEGLIGIBLE = 1e-3  # A gain that is left where two kinds of training are the same model.
 
 
@@ -34,7 +36,8 @@ def tables(design: Design, predicted: Floats, rng: np.random.Generator) -> tuple
         curves.append(pearson[:, KINDS:])
     table = pd.concat(frames, ignore_index=True)
     table["margin_over_all"] = _margins(influences, rng).ravel()
-    table["beats_all"] = table["gain_over_all"] > table["margin_over_all"] + NEGLIGIBLE
+    # A correlation below zero is chance, and no bar: the winner must also beat predicting nothing.
+    table["beats_all"] = table[["gain_over_all", "pearson"]].min(axis=1) > table["margin_over_all"] + NEGLIGIBLE
     within, overall = curves[-2:]
     curve = {"pearson": overall.mean(axis=0), "low": overall.min(axis=0), "high": overall.max(axis=0)}
     return table, pd.DataFrame({"size": design.sizes, **curve, "pearson_within_groups": within.mean(axis=0)})
@@ -59,5 +62,5 @@ def _margins(influences: Floats, rng: np.random.Generator) -> Floats:
     advisable = np.isin(TRAINING, ["own", "structured"])
     gains, found = (influences - influences[:, [ALL]])[:, advisable], np.full(influences.shape[:2], np.nan)
     for rows in slice(0, -2), slice(-2, -1):  # For any one group, and for them all.
-        found[rows, advisable] = margins(gains[rows], rng)
+        found[rows, advisable] = TRAINING_LUCK * margins(gains[rows], rng)
     return found
