@@ -90,6 +90,15 @@ def test_pooling_folds_does_not_make_pure_noise_correlate_negatively(scheme):
     assert result.summary["pearson"][0] == pytest.approx(0, abs=0.07)
 
 
+def test_folds_that_contradict_the_rest_do_not_make_pure_noise_correlate_negatively():
+    phenotypes, markers = small.programme(lines=40, envs=1)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 100))).add_prefix("trait")
+    result = headrow.evaluate(phenotypes[["line"]].join(noise), markers=markers, model="gblup", repeats=1)
+    assert result.summary["pearson"].mean() == pytest.approx(0, abs=0.05)
+    first = result.predictions.query("trait == 'trait0'")
+    assert first["merit"].corr(first["observed"]) == pytest.approx(result.summary["pearson"][0])
+
+
 def test_the_summary_tells_a_real_difference_from_none():
     made = headrow.simulate(locations=6, line_variance=3)
     gains = headrow.evaluate(

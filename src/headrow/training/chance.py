@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import centred
-from headrow.validation.metrics import correlations
+from headrow.validation.metrics import correlations, jackknife
 
 DRAWS = 2000
 CONFIDENCE = 0.95
@@ -37,11 +36,7 @@ def score(predicted: Floats, environments: Collection[tuple[Ints, Floats]]) -> S
     sets = (rows * len(sizes) + np.repeat(np.arange(len(sizes)), sizes)).ravel()
     x, y, size = predicted[:, targets].ravel(), np.tile(observed, len(rows)), np.bincount(sets)[sets]
     pearson = np.nan_to_num(correlations(y, x, sets))
-    # Without one of n records, a centred sum of products loses n / (n - 1) times that record's product.
-    u, v = (_unit(values, sets) * np.sqrt(size / (size - 1)) for values in (x, y))
-    spread = np.sqrt(np.maximum((1 - u * u) * (1 - v * v), 0))
-    without = np.clip(np.divide(pearson[sets] - u * v, spread, out=np.zeros(len(u)), where=spread > 1e-6), -1, 1)
-    falls = -centred(without, sets) * size / len(targets)
+    falls = jackknife(y, x, pearson, sets) * size / len(targets)
     influences: Floats = np.bincount((rows * predicted.shape[1] + targets).ravel(), falls, predicted.size).astype(float)
     return Scores(pearson.reshape(len(rows), -1) @ sizes / len(targets), influences.reshape(predicted.shape))
 
@@ -58,9 +53,3 @@ def margins(influences: Floats, rng: np.random.Generator, least_se: Floats | flo
     # The standard errors are themselves estimates, which makes the draws Student's.
     largest = draws.max(axis=0, initial=0) / np.sqrt(rng.chisquare(targets - 1, DRAWS) / (targets - 1))
     return np.asarray(np.quantile(largest, CONFIDENCE) * np.maximum(se, least_se))
-
-
-def _unit(values: Floats, sets: Ints) -> Floats:
-    """Centred within sets, and with a sum of squares of 1 in each that varies."""
-    deviations = centred(values, sets)
-    return np.asarray(deviations / np.sqrt(np.bincount(sets, deviations**2) + 1e-300)[sets])

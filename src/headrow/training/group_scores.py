@@ -7,11 +7,10 @@ from headrow.arrays import Floats, Ints
 from headrow.mixed.problem import centred
 from headrow.training.chance import Scores, margins, score
 from headrow.training.groups import ALL, TRAINING, Design
+from headrow.validation.metrics import TRAINING_LUCK
 
 WITHIN, ACROSS = "within groups", "overall"
 KINDS = len(TRAINING)
-# The jackknife sees each line as tested, but it also trains the other folds. That can double a variance.
-TRAINING_LUCK = 2**0.5
 NEGLIGIBLE = 1e-3  # A gain that is left where two kinds of training are the same model.
 
 
@@ -29,7 +28,7 @@ def tables(design: Design, predicted: Floats, rng: np.random.Generator) -> tuple
             for fold, repeat in zip(design.fold, predicted, strict=True)
         ]
         pearson = np.array([each.pearson for each in scores])
-        own[:, lines] = np.mean([each.influences[:KINDS] for each in scores], axis=0)
+        own[:, lines] = TRAINING_LUCK * np.mean([each.influences[:KINDS] for each in scores], axis=0)
         mean, sd = pearson.mean(axis=0)[:KINDS], pd.DataFrame(pearson).std()[:KINDS]
         columns = {"pearson": mean, "sd": sd, "se": np.linalg.norm(own, axis=1), "gain_over_all": mean - mean[ALL]}
         frames.append(pd.DataFrame({"group": name, "lines": len(lines), "training": TRAINING, **columns}))
@@ -51,10 +50,16 @@ def score_folds(observed: Floats, predicted: Floats, fold: Ints, parts: Ints) ->
     holds part of the group's training records, so it overcorrects, and flatters small groups of distant lines.
     """
     sets = parts * (fold.max() + 1) + fold
-    observed, deviations = centred(observed, sets), np.array([centred(row, sets) for row in predicted])
-    deviations[deviations.std(axis=1) <= 1e-12 * np.abs(predicted).max(axis=1)] = 0  # Only rounding is left.
+    observed, deviations = centred(observed, sets), np.array([_standardised(row, sets) for row in predicted])
     members = [np.flatnonzero(parts == part) for part in np.unique(parts)]
     return score(deviations, [(lines, observed[lines]) for lines in members])
+
+
+def _standardised(predicted: Floats, sets: Ints) -> Floats:
+    """Each fold gets the same say. As they are, those whose training lines happened to agree would have the most."""
+    deviations, sizes = centred(predicted, sets), np.bincount(sets)
+    spread = np.sqrt(np.bincount(sets, deviations**2) / np.maximum(sizes - 1, 1))[sets]
+    return deviations / np.where(spread > 1e-12 * np.abs(predicted).max(), spread, np.inf)  # Or only rounding is left.
 
 
 def _margins(influences: Floats, rng: np.random.Generator) -> Floats:
@@ -62,5 +67,5 @@ def _margins(influences: Floats, rng: np.random.Generator) -> Floats:
     advisable = np.isin(TRAINING, ["own", "structured"])
     gains, found = (influences - influences[:, [ALL]])[:, advisable], np.full(influences.shape[:2], np.nan)
     for rows in slice(0, -2), slice(-2, -1):  # For any one group, and for them all.
-        found[rows, advisable] = TRAINING_LUCK * margins(gains[rows], rng)
+        found[rows, advisable] = margins(gains[rows], rng)
     return found

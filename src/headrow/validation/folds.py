@@ -21,19 +21,21 @@ from headrow.validation.splits import Fold
 class HeldOut:
     """One trait's held-out records, each with its fold's position and repeat, and models x records of predictions.
 
-    level: what the same fit predicts for all the lines of the record's environment, on average.
+    merit: each prediction in standard deviations of those that its fit gives all the lines of its environment. A fold
+        of good lines leaves a low mean to train on, and one that contradicts the rest leaves a wide spread. Pooled as
+        they are, the folds' predictions would correlate negatively with pure noise.
     """
 
     records: Records
     fold: Ints
     repeat: Ints
     predicted: Floats
-    level: Floats
+    merit: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class _Outcome:
-    """By trait: the positions of a fold's test records, and 2 x models x records: the predictions and their levels."""
+    """By trait: the positions of a fold's test records, and 2 x models x records: the predictions and their merits."""
 
     tested: Mapping[str, Ints]
     predicted: dict[str, Floats]
@@ -51,7 +53,7 @@ def cross_validate(study: Study, models: Mapping[str, Model], folds: Sequence[Fo
     held_out = {}
     for trait, records in study.records.items():
         tested = np.concatenate([outcome.tested[trait] for outcome in outcomes])
-        predicted, level = np.concatenate([outcome.predicted[trait] for outcome in outcomes], axis=2)
+        predicted, merit = np.concatenate([outcome.predicted[trait] for outcome in outcomes], axis=2)
         fold = np.repeat(np.arange(len(folds)), [len(outcome.tested[trait]) for outcome in outcomes])
         blank = np.isnan(predicted)
         if not (kept := ~blank.any(axis=0)).all():
@@ -61,7 +63,7 @@ def cross_validate(study: Study, models: Mapping[str, Model], folds: Sequence[Fo
                 f"for no model, as {some(unable)} lacked the genotype or the other records to predict them."
             )
         repeat = np.array([fold.repeat for fold in folds])[fold[kept]]
-        held_out[trait] = HeldOut(records.take(tested[kept]), fold[kept], repeat, predicted[:, kept], level[:, kept])
+        held_out[trait] = HeldOut(records.take(tested[kept]), fold[kept], repeat, predicted[:, kept], merit[:, kept])
     return held_out
 
 
@@ -84,5 +86,8 @@ def _at_records(fit: Fit, targets: Ints, records: Records, tested: Ints) -> tupl
     table = np.array([forecast.predicted for forecast in fit.forecasts])
     target = np.minimum(np.searchsorted(targets, records.env), len(targets) - 1)
     values = table[target, records.line]
-    levels = level_means(records.env, np.nan_to_num(values), np.isfinite(values) * 1.0)
-    return values[tested], levels[records.env[tested]]
+    known, filled = np.isfinite(values) * 1.0, np.nan_to_num(values)
+    deviations = filled - level_means(records.env, filled, known)[records.env]
+    spread = np.sqrt(level_means(records.env, deviations**2, known))[records.env]
+    merit = deviations / np.where(spread > 1e-13 * np.abs(filled).max(), spread, np.inf)  # Or only rounding is left.
+    return values[tested], merit[tested]

@@ -7,6 +7,8 @@ from headrow.mixed.problem import centred, level_means
 
 METRICS = ("pearson", "nrmse", "best10", "best20")
 FEWEST_RECORDS = 3
+# In folds of lines, each line is tested and also trains the other folds. That can double a variance.
+TRAINING_LUCK = 2**0.5
 FLATTERY = 0.1  # A fall in correlation, from overall to within groups, that is worth saying.
 
 
@@ -19,6 +21,16 @@ def correlations(observed: Floats, predicted: Floats, sets: Ints) -> Floats:
     return np.where(scored, ranks * np.bincount(sets, x * y) / np.sqrt(np.where(ranks, xx * yy, 1)), np.nan)
 
 
+def jackknife(observed: Floats, predicted: Floats, pearson: Floats, sets: Ints) -> Floats:
+    """How far the correlation of its set falls without each record, centred. The squares add up to its variance."""
+    left = np.maximum(np.bincount(sets) - 1, 1)[sets]
+    # Without one of n records, a centred sum of products loses n / (n - 1) times that record's product.
+    x, y = (_unit(centred(values, sets), sets) / np.sqrt(left) for values in (observed, predicted))
+    spread = np.sqrt(np.maximum((1 - x * x) * (1 - y * y), 0))
+    without = np.divide(pearson[sets] - x * y, spread, out=0 * pearson[sets], where=spread > 1e-6)
+    return -centred(np.clip(without, -1, 1), sets)
+
+
 def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tuple[Floats, Floats]:
     """Sets x `METRICS`; and records x `METRICS`, how far each record moves the metric of its set (its influence).
 
@@ -27,8 +39,8 @@ def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tup
     size, pearson = np.maximum(np.bincount(sets), 2), correlations(observed, merit, sets)
     variance = np.bincount(sets, centred(observed, sets) ** 2) / (size - 1)
     nrmse = np.sqrt(level_means(sets, (predicted - observed) ** 2) / np.where(np.isnan(pearson), np.nan, variance))
-    x, y, miss = (_unit(each, sets) for each in (centred(observed, sets), centred(merit, sets), predicted - observed))
-    metrics, pulls = [pearson, nrmse], [x * y - pearson[sets] * (x**2 + y**2) / 2, nrmse[sets] * (miss**2 - x**2) / 2]
+    spread, miss = (_unit(each, sets) ** 2 for each in (centred(observed, sets), predicted - observed))
+    metrics, pulls = [pearson, nrmse], [nrmse[sets] * (miss - spread) / 2]
     ranks = [_ranks(values, sets) for values in (observed, merit)]
     for percent in 10, 20:
         seats = -(-size * percent // 100)
@@ -38,7 +50,10 @@ def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tup
         metrics.append(100 * caught)
         # A line that takes a seat pushes out the last one, which was a hit about caught / (1 + caught) of the time.
         pulls.append(100 * (size / seats)[sets] * (seen * picked - (caught / (1 + caught))[sets] * (seen + picked)))
-    influences = [centred(pull, sets) / np.maximum(size - 2, 1)[sets] for pull in pulls]
+    influences = [
+        jackknife(observed, merit, pearson, sets),
+        *(centred(pull, sets) / (size - 1)[sets] for pull in pulls),
+    ]
     return np.column_stack(metrics), np.column_stack(influences)
 
 

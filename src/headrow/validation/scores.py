@@ -7,7 +7,7 @@ import numpy as np
 from headrow.arrays import Floats, Ints, known_mean
 from headrow.mixed.problem import centred
 from headrow.validation.folds import HeldOut
-from headrow.validation.metrics import METRICS, correlations, score
+from headrow.validation.metrics import METRICS, TRAINING_LUCK, correlations, score
 from headrow.validation.splits import ENVS, LINES, Scheme
 
 
@@ -35,20 +35,15 @@ def score_trait(held: HeldOut, envs: int, groups: Ints, sign: int, scheme: Schem
     records, repeat = held.records, held.repeat - 1
     sets, levels = repeat * envs + records.env, repeat * (records.level.max() + 1) + records.level
     observed = sign * _level(records.value, levels, sets)
-    predicted = [sign * _level(own, levels, sets) for own in held.predicted]
-    # A fold of good lines leaves a low mean to train on. Pooled as they are, folds would be ranked the wrong way round.
-    merits = [
-        sign * _level(own - centred(level, sets), levels, sets)
-        for own, level in zip(held.predicted, held.level, strict=True)
-    ]
+    predicted, merits = ([sign * _level(own, levels, sets) for own in each] for each in (held.predicted, held.merit))
     table = np.full((len(merits), (repeat.max() + 1) * envs, len(METRICS)), np.nan)
     by_line = np.zeros((len(merits), len(groups), len(METRICS)))
     for model, (own, merit) in enumerate(zip(predicted, merits, strict=True)):
         table[model, : sets.max() + 1], influences = score(observed, own, merit, sets)
         np.add.at(by_line[model], records.line, np.nan_to_num(influences))
     by_line /= max(np.isfinite(table[0, :, 0]).sum(), 1)
-    if scheme.new_lines:  # Chance likeness of two lines counts twice: each is tested by the other's records.
-        by_line *= np.sqrt(2)
+    if scheme.new_lines:
+        by_line *= TRAINING_LUCK
     by_env = known_mean(table.reshape(len(merits), -1, envs, len(METRICS)), axis=1)
     pairs = (scored := int(np.isfinite(by_env[0, :, 0]).sum())) * (scored - 1)
     deviations = np.nan_to_num(by_env - known_mean(by_env, axis=1)[:, None]) / np.sqrt(max(pairs, 1))

@@ -33,10 +33,11 @@ def predictions_table(
                 "env": study.envs[held.records.env],
                 "observed": held.records.value,
                 "predicted": predicted,
+                "merit": merit,
             }
         )
         for trait, held in held_out.items()
-        for model, predicted in zip(models, held.predicted, strict=True)
+        for model, predicted, merit in zip(models, held.predicted, held.merit, strict=True)
     ]
     return pd.concat(parts, ignore_index=True)
 
