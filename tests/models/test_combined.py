@@ -171,3 +171,24 @@ def test_a_few_selected_lines_in_later_trials_do_not_wipe_out_the_first():
         result = headrow.predict(long(markers, **{"yield": values}), markers=markers)
         assert by_line(result, "reliability").mean() > 0.03
         assert by_line(result).std() > 0.15
+
+
+def test_one_replicated_trial_counts_what_the_markers_miss():
+    markers, rng = headrow.simulate(lines=150, markers=150).markers, np.random.default_rng(0)
+    values = rng.normal(size=(150, 1))
+    records = long(markers, **{"yield": values + rng.normal(size=(150, 1)) / 3, "yield_se": values * 0 + 1 / 3})
+    ours, plain = (headrow.predict(records, markers=markers, model=model) for model in ("combined", "gblup"))
+    assert np.corrcoef(by_line(ours)[markers.index], values[:, 0])[0, 1] > 0.9
+    assert by_line(ours, "reliability").mean() > 0.35
+    assert by_line(ours, "breeding_value").to_numpy() == pytest.approx(by_line(plain).to_numpy(), abs=1e-5)
+
+
+def test_a_line_that_lacks_a_trait_gains_reliability_from_a_correlated_one():
+    markers, rng = headrow.simulate(lines=200, markers=150).markers, np.random.default_rng(0)
+    merit = (polygenic(markers, rng) + rng.normal(size=200))[:, None]
+    harvested = np.where(np.arange(200)[:, None] % 2, np.nan, merit + rng.normal(size=(200, 3)))
+    records = long(markers, **{"yield": harvested, "ndvi": merit + rng.normal(size=(200, 3)) / 2})
+    both, alone = (headrow.predict(records, markers=markers, trait=trait) for trait in ((), "yield"))
+    gain = (by_line(both, "reliability") - by_line(alone, "reliability"))[markers.index]
+    assert gain[1::2].mean() > 0.15
+    assert gain[::2].to_numpy() == pytest.approx(0, abs=0.01)

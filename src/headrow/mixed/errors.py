@@ -9,6 +9,7 @@ from headrow.arrays import Floats, Ints
 from headrow.mixed.problem import Factor, Problem
 
 CHUNK = 2048
+MOST_NARROWING = 0.75  # Moves that would explain more of an error than this are partly noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,13 @@ class Errors:
             1 + extra / max(own.mean(), 1e-300) for own, extra in [(self.kernel, kernel), (self.total, total)]
         )
         return Errors(first * self.kernel, second * self.total, self.outside.times(first))
+
+    def narrowed(self, rows: Ints, kernel: Floats, total: Floats) -> "Errors":
+        """After further data moved the predictions by these amounts: for some rows, less the variance of the moves."""
+        narrow = [self.kernel.copy(), self.total.copy()]
+        for errors, moves in zip(narrow, (kernel, total), strict=True) if len(rows) else ():
+            errors[rows] *= 1 - min(moves[rows].var() / max(errors[rows].mean(), 1e-300), MOST_NARROWING)
+        return Errors(narrow[0], narrow[1], self.outside)
 
 
 def squared_lengths(coordinates: Floats, root: Floats) -> Floats:

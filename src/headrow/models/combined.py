@@ -13,7 +13,6 @@ import numpy as np
 
 from headrow.arrays import Floats, Ints, Mask
 from headrow.mixed.engine import Engine, solve_together
-from headrow.mixed.iterative import NOISE
 from headrow.mixed.kernel import Kernel
 from headrow.mixed.problem import Problem, Solution, Term
 from headrow.models.agreement import Agreement, scales
@@ -21,6 +20,7 @@ from headrow.models.correlated import trait_correlations
 from headrow.models.genomic import GENOMIC, GXE, LINE, RESIDUAL, Fitted, env_means, forecast, main_effect, pose
 from headrow.models.model import Fit, Model, Request
 from headrow.models.records import Records
+from headrow.models.sharing import inherited, share_out
 from headrow.models.study import Study
 from headrow.models.traits import each_trait
 
@@ -28,12 +28,11 @@ from headrow.models.traits import each_trait
 CARRY_OVER = 0.25
 SMALLEST_LINE_SHARE = 0.02  # Of the residual: a line's own records always count for something.
 FEWEST_REPEATED_LINES = 10
-MOST_SHARED = 0.9  # Of the interaction or the residual, what likeness between environments may explain.
 
 
 @dataclass(frozen=True, eq=False)
 class Trait:
-    """A trait's own fit, and the `problem` and `variances` that add likeness between environments to it."""
+    """A trait's own fit, and the `problem` and `variances` that add the shared parts of its terms to it."""
 
     fitted: Fitted
     solution: Solution
@@ -52,12 +51,15 @@ class Trait:
 def fit(study: Study, request: Request) -> dict[str, Fit]:
     traits = {name: trait.on(study.kernel) for name, trait in each_trait(_fit_trait, study, request).items()}
     solutions = [trait.solution for trait in traits.values()]
-    if len(traits) > 1 or any(trait.likeness for trait in traits.values()):
+    if len(traits) > 1 or any(len(trait.variances) > len(trait.fitted.variances) for trait in traits.values()):
         solutions = _solve_together(list(traits.values()), request)
-    informed = study.genotyped.copy()
+    recorded = np.zeros(len(study.lines), dtype=bool)
     for trait in traits.values():
-        informed[trait.problem.rows] = True
-    return {name: _forecast(traits[name], own, request, informed) for name, own in zip(traits, solutions, strict=True)}
+        recorded[trait.problem.rows] = True
+    return {
+        name: _forecast(traits[name], own, request, recorded, study.genotyped)
+        for name, own in zip(traits, solutions, strict=True)
+    }
 
 
 def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
@@ -82,7 +84,7 @@ def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
     alike = {name: (share, np.sqrt(noise)[:, None] * features[name]) for name, share in likeness.items()}
     solution, doubted = engine.solve(fitted.variances), request.final and len(records.envs) > 1
     sway = engine.sway(fitted.estimate, fitted.variances) if doubted else np.zeros((2, columns))
-    return Trait(fitted, solution, scale, *_share(fitted, alike), likeness, sway).on(Kernel.unrelated(np.zeros(0)))
+    return Trait(fitted, solution, scale, *share_out(fitted, alike), likeness, sway).on(Kernel.unrelated(np.zeros(0)))
 
 
 def _steadied(fitted: Fitted) -> Floats:
@@ -120,49 +122,34 @@ def _interaction(grown: Ints, noise: Floats) -> Floats:
     return loadings
 
 
-def _share(fitted: Fitted, alike: dict[str, tuple[float, Floats]]) -> tuple[Problem, Floats]:
-    """Move variance from the interaction, and then from the residual, to terms that follow each kind of likeness."""
-    problem, variances = fitted.problem, fitted.variances.copy()
-    names, sizes = [term.name for term in problem.terms], problem.sizes
-    part = dict(zip(names, variances * sizes, strict=True))
-    total = sum(share for share, _ in alike.values())
-    wanted, genomic = total * sum(part.values()), part.get(GENOMIC, 0) + part.get(GXE, 0)
-    terms, added = list(problem.terms), []
-    for source, share in (GXE, genomic / (genomic + part.get(LINE, 0))), (RESIDUAL, 1.0):
-        if not alike or not part.get(source):
-            continue
-        moved = min(share * wanted, MOST_SHARED * part[source])
-        wanted, k = wanted - moved, names.index(source)
-        variances[k] -= moved / sizes[k]
-        for name, (own, features) in alike.items():
-            terms.append(Term(f"{source} by {name}", "kernel" if source == GXE else "row", features))
-            added.append(moved / sizes[k] * own / total)
-    return replace(problem, terms=terms), np.append(variances, added)
-
-
 def _solve_together(traits: Sequence[Trait], request: Request) -> list[Solution]:
     alone = [trait.solution for trait in traits]
     correlations = trait_correlations([trait.fitted for trait in traits], alone) if len(traits) > 1 else {}
-    for source, name in (GXE, GXE), (RESIDUAL, NOISE):
-        if name in correlations:
-            correlations |= {f"{source} by {kind}": correlations[name] for trait in traits for kind in trait.likeness}
+    correlations |= inherited([trait.problem for trait in traits], correlations)
     problems, variances = [trait.problem for trait in traits], [trait.variances for trait in traits]
     return solve_together(problems, variances, correlations, rough=not request.final)
 
 
-def _forecast(trait: Trait, solution: Solution, request: Request, informed: Mask) -> Fit:
+def _forecast(trait: Trait, solution: Solution, request: Request, recorded: Mask, genotyped: Mask) -> Fit:
+    """`recorded`: the lines with a record of any trait."""
     problem, scale = trait.problem, trait.scale
     means = env_means(problem, solution.means[problem.level] * scale[problem.column])
     engine, forecasts = Engine(problem) if request.final else None, []
     cautious = trait.variances.copy()
     cautious[: len(trait.fitted.variances)] += trait.fitted.cautious - trait.fitted.variances
+    lacking = np.setdiff1d(np.flatnonzero(recorded), problem.rows)
+    alone = engine.solve(trait.variances) if engine and len(lacking) else solution
+    related, own_effects = solution.kernel_effects - alone.kernel_effects, solution.row_effects - alone.row_effects
     for column in request.targets:
-        # Twice the sway, since errors at the estimated variances are themselves too low by as much.
-        errors = engine.errors(cautious, column).widened(*2 * trait.sway[:, column]) if engine else None
+        errors = None
+        if engine:
+            # Twice the sway, since errors at the estimated variances are themselves too low by as much.
+            errors = engine.errors(cautious, column).widened(*2 * trait.sway[:, column])
+            errors = errors.narrowed(lacking, related[:, column], related[:, column] + own_effects[:, column])
         own = forecast(problem, trait.variances, solution, column, means[column], errors, scale[column])
         if GENOMIC not in (term.name for term in problem.terms):
             own = own.without_breeding_values()
-        forecasts.append(own.only(informed))
+        forecasts.append(own.only(recorded | genotyped))
     return replace(trait.fitted.summarise(forecasts, solution, scale[-1]), likeness=trait.likeness)
 
 
