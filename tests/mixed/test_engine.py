@@ -10,7 +10,8 @@ from headrow.mixed.kernel import Kernel
 from headrow.mixed.large import variances as large
 from headrow.mixed.large.errors import approximate
 from headrow.mixed.large.spectrum import spectra
-from headrow.mixed.problem import Problem, Term, slope
+from headrow.mixed.problem import Problem, Term
+from headrow.mixed.system import slope
 
 VARIANCES = np.array([0.8, 0.3, 0.4, 1.1])
 

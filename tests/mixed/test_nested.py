@@ -3,7 +3,8 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from headrow.mixed import nested
-from headrow.mixed.nested import Subsets, centred_diagonal
+from headrow.mixed.kernel import centred_diagonal
+from headrow.mixed.nested import Subsets
 
 
 def records(size=200, seed=0):

@@ -31,7 +31,7 @@ from headrow.io.pedigree import read_pedigree
 from headrow.io.phenotypes import read_phenotypes, read_record_tables
 from headrow.io.phenotypes.records import Columns
 from headrow.io.synonyms import read_synonyms
-from headrow.mixed.nested import centred_diagonal
+from headrow.mixed.kernel import centred_diagonal
 
 MOST_LINES_COMPARED = 10_000  # The search for near-identical lines needs their whole kinship.
 _RELATIVES = ("markers", "kinship", "pedigree")

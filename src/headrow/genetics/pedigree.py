@@ -16,7 +16,7 @@ from headrow.data.markers import MISSING, Markers, spans
 from headrow.data.pedigree import UNKNOWN, Pedigree
 from headrow.errors import count, some
 from headrow.genetics.genotypes import Relationship
-from headrow.mixed.nested import centred_diagonal
+from headrow.mixed.kernel import centred_diagonal
 
 INBRED = 0.1  # An inbred line is heterozygous in at most this share of its calls.
 # A pedigree is of a hybrid programme if this share of its last lines are alone in their cross, and have a parent

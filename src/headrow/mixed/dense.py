@@ -10,7 +10,8 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from headrow.arrays import Floats
 from headrow.mixed.cholesky import factorise, forward, ridged
-from headrow.mixed.problem import Kind, Problem, centred
+from headrow.mixed.levels import centred
+from headrow.mixed.problem import Kind, Problem
 
 # For rough fits. With fewer records, single precision saves little.
 SINGLE_PRECISION_FROM = 400

@@ -9,8 +9,10 @@ from headrow.arrays import Floats
 from headrow.mixed import errors, iterative, routes
 from headrow.mixed.large.errors import approximate
 from headrow.mixed.large.variances import estimate_in_steps
-from headrow.mixed.problem import Factor, Problem, Solution, System, centred, slope
+from headrow.mixed.levels import centred
+from headrow.mixed.problem import Problem, Solution
 from headrow.mixed.reml import TOLERANCE, Estimate, Likelihood, Slope, maximise
+from headrow.mixed.system import Factor, System, slope
 
 # A rough fit stops within a hundredth of a standard error of the best variances, and a thousandth of the solution.
 ROUGH, FINE = 1e-3, 1e-8

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, lapack
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import Factor, Problem
+from headrow.mixed.problem import Problem
+from headrow.mixed.system import Factor
 
 CHUNK = 2048
 MOST_NARROWING = 0.75  # Moves that would explain more of an error than this are partly noise.

@@ -13,6 +13,11 @@ LEADING_RANK = 400
 BLAS_COLUMNS = 4  # Its kernels take this many at a time, and are slow on a remainder.
 
 
+def centred_diagonal(kinship: Floats) -> float:
+    """The mean diagonal of the double-centred matrix: the variance among its lines."""
+    return float(kinship.diagonal().mean(dtype=float) - kinship.mean(dtype=float))
+
+
 @dataclass(frozen=True, eq=False)
 class Basis:
     """Eigenvalues (n - 1) and eigenvectors (n x n - 1) of a kernel among the contrasts of some n rows."""

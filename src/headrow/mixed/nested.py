@@ -17,6 +17,7 @@ import numpy as np
 
 from headrow.arrays import Floats, Ints, Mask
 from headrow.mixed.cholesky import backward, factorise, forward, invert, ridged
+from headrow.mixed.kernel import centred_diagonal
 
 STEP = 0.5
 # Logarithms of the ratio, with K scaled to a centred mean diagonal of 1: heritabilities from 0.9995 to 0.0001.
@@ -40,11 +41,6 @@ class SubsetFits:
     heritabilities: Floats
     means: Floats
     solutions: Floats
-
-
-def centred_diagonal(kinship: Floats) -> float:
-    """The mean diagonal of the double-centred matrix: the variance among its lines."""
-    return float(kinship.diagonal().mean(dtype=float) - kinship.mean(dtype=float))
 
 
 class Subsets:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
 from headrow.arrays import Floats, Ints
 from headrow.mixed.kernel import Kernel
-from headrow.mixed.reml import Slope
+from headrow.mixed.levels import level_means
 
 Kind = Literal["kernel", "row", "record"]
 
@@ -95,17 +95,6 @@ class Problem:
         return np.bincount(self.row * m + self.column, values, n * m).reshape(n, m).astype(float, copy=False)
 
 
-def level_means(level: Ints, values: Floats, weights: Floats | None = None) -> Floats:
-    """The mean of `values` at each level; 0 where there is none."""
-    totals = np.bincount(level, weights)
-    return np.bincount(level, values if weights is None else values * weights) / np.where(totals > 0, totals, 1)
-
-
-def centred(values: Floats, level: Ints) -> Floats:
-    """Each value less the mean of its level."""
-    return values - level_means(level, values)[level]
-
-
 @dataclass(frozen=True, eq=False)
 class Solution:
     """Best linear predictions in every cell of the table (rows x columns), and the fixed mean of each level.
@@ -125,46 +114,3 @@ class Solution:
         kernel_effects = problem.kernel.times(weights)
         fixed = problem.value - (kernel_effects + row_effects)[problem.row, problem.column] - error  # y - V P y = X b
         return cls(weights, kernel_effects, row_effects, level_means(problem.level, fixed), projected)
-
-
-class Factor(Protocol):
-    """An exact factorisation at given variances. P is the REML projection; vectors are in the system's coordinates."""
-
-    logdet: float
-
-    def project(self, vectors: Floats) -> Floats:
-        """P applied to each of k stacked vectors."""
-
-    def traces(self) -> Floats:
-        """tr(P V_k) for each term."""
-
-    def collapse(self, left: Floats, right: Floats) -> Floats:
-        """L'PR among the system's rows, where L[r, i] = left[j] for record r in cell (i, j), and R likewise."""
-
-
-class System(Protocol):
-    """One exact way to factorise a problem's covariance."""
-
-    rows: Ints
-    value: Floats
-
-    def factor(self, variances: Floats) -> Factor: ...
-
-    def by_term(self, vector: Floats) -> Floats:
-        """V_k vector for each term, stacked."""
-
-    def to_records(self, vector: Floats) -> Floats: ...
-
-
-def slope(system: System, variances: Floats) -> Slope:
-    """The restricted likelihood, its gradient and its average information (see `Slope`)."""
-    factor = system.factor(variances)
-    weights = factor.project(system.value[None])[0]
-    working: Any = system.by_term(weights)
-    flat, traces = working.reshape(len(variances), -1), factor.traces()
-    return Slope(
-        -(factor.logdet + float(np.vdot(system.value, weights))) / 2,
-        (flat @ weights.ravel() - traces) / 2,
-        flat @ factor.project(working).reshape(flat.shape).T / 2,
-        traces,
-    )

@@ -7,7 +7,8 @@ import numpy as np
 
 from headrow.arrays import Ints
 from headrow.mixed import blocks, dense, grid
-from headrow.mixed.problem import Problem, System
+from headrow.mixed.problem import Problem
+from headrow.mixed.system import System
 
 EXACT_BUDGET = 1.2e11  # Floating-point operations; one core does about 4e10 a second.
 ITERATIONS = 6

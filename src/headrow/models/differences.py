@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import Problem, Term, level_means
+from headrow.mixed.levels import level_means
+from headrow.mixed.problem import Problem, Term
 from headrow.models.genomic import GENOMIC, RESIDUAL, Fitted, main_effect
 from headrow.models.line_mean import components, empirical, env_mean
 from headrow.models.line_means import LineMeans, line_means

@@ -10,7 +10,8 @@ from headrow.arrays import Floats
 from headrow.mixed.engine import FLOOR, Engine
 from headrow.mixed.errors import Errors
 from headrow.mixed.kernel import Kernel
-from headrow.mixed.problem import Problem, Solution, Term, level_means
+from headrow.mixed.levels import level_means
+from headrow.mixed.problem import Problem, Solution, Term
 from headrow.mixed.reml import Estimate
 from headrow.models.model import Component, Fit, Forecast, Precision, Request, Rule
 from headrow.models.records import Records

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from headrow.arrays import Floats, known_mean
-from headrow.mixed.problem import level_means
+from headrow.mixed.levels import level_means
 from headrow.models.genomic import LINE, RESIDUAL
 from headrow.models.line_means import LineMeans, line_means
 from headrow.models.model import Component, Fit, Forecast, Model, Precision, Request

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headrow.arrays import Floats
-from headrow.mixed.problem import level_means
+from headrow.mixed.levels import level_means
 from headrow.mixed.reml import Estimate
 from headrow.models.records import Records
 

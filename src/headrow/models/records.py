@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from headrow.arrays import Floats, Ints, Mask
-from headrow.mixed.problem import centred, level_means
+from headrow.mixed.levels import centred, level_means
 
 FEWEST_DEGREES_OF_FREEDOM = 2
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import centred
+from headrow.mixed.levels import centred, standardised
 from headrow.training.chance import Scores, margins, score
 from headrow.training.groups import ALL, TRAINING, Design
 from headrow.validation.metrics import TRAINING_LUCK
@@ -43,23 +43,15 @@ def tables(design: Design, predicted: Floats, rng: np.random.Generator) -> tuple
 
 
 def score_folds(observed: Floats, predicted: Floats, fold: Ints, parts: Ints) -> Scores:
-    """One repeat's predictions (kinds x lines), scored within parts and averaged, after centring within folds.
+    """One repeat's predictions (kinds x lines), scored within parts and averaged, with the folds made alike.
 
-    A fold that happens to yield well leaves a low mean to train on, which pulls the plain correlation below zero.
-    `evaluate` cures that by taking away the fit's mean prediction of all lines. That of one group will not do: it
-    holds part of the group's training records, so it overcorrects, and flatters small groups of distant lines.
+    `HeldOut.merit` says why, and does it by each fit's predictions of all lines. Those of one small group will not do:
+    they hold part of its training records. So here it is by the fold's own lines.
     """
     sets = parts * (fold.max() + 1) + fold
-    observed, deviations = centred(observed, sets), np.array([_standardised(row, sets) for row in predicted])
+    observed, deviations = centred(observed, sets), np.array([standardised(row, sets) for row in predicted])
     members = [np.flatnonzero(parts == part) for part in np.unique(parts)]
     return score(deviations, [(lines, observed[lines]) for lines in members])
-
-
-def _standardised(predicted: Floats, sets: Ints) -> Floats:
-    """Each fold gets the same say. As they are, those whose training lines happened to agree would have the most."""
-    deviations, sizes = centred(predicted, sets), np.bincount(sets)
-    spread = np.sqrt(np.bincount(sets, deviations**2) / np.maximum(sizes - 1, 1))[sets]
-    return deviations / np.where(spread > 1e-12 * np.abs(predicted).max(), spread, np.inf)  # Or only rounding is left.
 
 
 def _margins(influences: Floats, rng: np.random.Generator) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from headrow.arrays import Floats, Ints, Mask
 from headrow.genetics.structure import double_centre, principal_components
-from headrow.mixed.problem import level_means
+from headrow.mixed.levels import level_means
 from headrow.models.records import Records
 
 # Fewer targets in an environment give a correlation that is little but noise.

@@ -10,7 +10,8 @@ from headrow.data.limits import require_memory
 from headrow.errors import InputError, count
 from headrow.genetics.genotypes import Genotypes, Relationship
 from headrow.genetics.structure import cut_tree, ward_tree
-from headrow.mixed.nested import SubsetFits, Subsets, centred_diagonal
+from headrow.mixed.kernel import centred_diagonal
+from headrow.mixed.nested import SubsetFits, Subsets
 from headrow.models.relations import DOUBLE_PRECISION_LINES
 from headrow.training.criteria import Contrasts
 from headrow.training.distance import weighted_distances

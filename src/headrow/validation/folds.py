@@ -9,7 +9,7 @@ import numpy as np
 from headrow import journal
 from headrow.arrays import Floats, Ints
 from headrow.errors import count, some
-from headrow.mixed.problem import level_means
+from headrow.mixed.levels import standardised
 from headrow.models.model import Fit, Model, Request
 from headrow.models.records import Records
 from headrow.models.study import Study
@@ -86,8 +86,6 @@ def _at_records(fit: Fit, targets: Ints, records: Records, tested: Ints) -> tupl
     table = np.array([forecast.predicted for forecast in fit.forecasts])
     target = np.minimum(np.searchsorted(targets, records.env), len(targets) - 1)
     values = table[target, records.line]
-    known, filled = np.isfinite(values) * 1.0, np.nan_to_num(values)
-    deviations = filled - level_means(records.env, filled, known)[records.env]
-    spread = np.sqrt(level_means(records.env, deviations**2, known))[records.env]
-    merit = deviations / np.where(spread > 1e-13 * np.abs(filled).max(), spread, np.inf)  # Or only rounding is left.
+    known, merit = np.isfinite(values), values.copy()
+    merit[known] = standardised(values[known], records.env[known])
     return values[tested], merit[tested]

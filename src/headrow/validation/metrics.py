@@ -3,7 +3,7 @@
 import numpy as np
 
 from headrow.arrays import Floats, Ints
-from headrow.mixed.problem import centred, level_means
+from headrow.mixed.levels import centred, level_means, standardised
 
 METRICS = ("pearson", "nrmse", "best10", "best20")
 FEWEST_RECORDS = 3
@@ -23,9 +23,9 @@ def correlations(observed: Floats, predicted: Floats, sets: Ints) -> Floats:
 
 def jackknife(observed: Floats, predicted: Floats, pearson: Floats, sets: Ints) -> Floats:
     """How far the correlation of its set falls without each record, centred. The squares add up to its variance."""
-    left = np.maximum(np.bincount(sets) - 1, 1)[sets]
+    size = np.maximum(np.bincount(sets), 2)[sets]
     # Without one of n records, a centred sum of products loses n / (n - 1) times that record's product.
-    x, y = (_unit(centred(values, sets), sets) / np.sqrt(left) for values in (observed, predicted))
+    x, y = (standardised(values, sets) * np.sqrt(size) / (size - 1) for values in (observed, predicted))
     spread = np.sqrt(np.maximum((1 - x * x) * (1 - y * y), 0))
     without = np.divide(pearson[sets] - x * y, spread, out=0 * pearson[sets], where=spread > 1e-6)
     return -centred(np.clip(without, -1, 1), sets)
@@ -38,9 +38,11 @@ def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tup
     """
     size, pearson = np.maximum(np.bincount(sets), 2), correlations(observed, merit, sets)
     variance = np.bincount(sets, centred(observed, sets) ** 2) / (size - 1)
-    nrmse = np.sqrt(level_means(sets, (predicted - observed) ** 2) / np.where(np.isnan(pearson), np.nan, variance))
-    spread, miss = (_unit(each, sets) ** 2 for each in (centred(observed, sets), predicted - observed))
-    metrics, pulls = [pearson, nrmse], [nrmse[sets] * (miss - spread) / 2]
+    misses = (predicted - observed) ** 2
+    mean_miss = level_means(sets, misses)
+    nrmse = np.sqrt(mean_miss / np.where(np.isnan(pearson), np.nan, variance))
+    metrics = [pearson, nrmse]
+    pulls = [nrmse[sets] * (misses / np.maximum(mean_miss, 1e-300)[sets] - standardised(observed, sets) ** 2) / 2]
     ranks = [_ranks(values, sets) for values in (observed, merit)]
     for percent in 10, 20:
         seats = -(-size * percent // 100)
@@ -55,11 +57,6 @@ def score(observed: Floats, predicted: Floats, merit: Floats, sets: Ints) -> tup
         *(centred(pull, sets) / (size - 1)[sets] for pull in pulls),
     ]
     return np.column_stack(metrics), np.column_stack(influences)
-
-
-def _unit(values: Floats, sets: Ints) -> Floats:
-    """With a mean square of 1 in each set."""
-    return np.asarray(values / np.sqrt(np.maximum(level_means(sets, values**2), 1e-300))[sets])
 
 
 def _ranks(values: Floats, sets: Ints) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headrow.arrays import Floats, Ints, known_mean
-from headrow.mixed.problem import centred
+from headrow.mixed.levels import centred
 from headrow.validation.folds import HeldOut
 from headrow.validation.metrics import METRICS, TRAINING_LUCK, correlations, score
 from headrow.validation.splits import ENVS, LINES, Scheme

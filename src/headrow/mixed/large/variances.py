@@ -16,9 +16,11 @@ from scipy.linalg import eigh
 from headrow.arrays import Floats, Ints, Mask
 from headrow.mixed.large.row_means import RowMeans
 from headrow.mixed.large.spectrum import spectra
-from headrow.mixed.problem import Problem, System, centred, slope
+from headrow.mixed.levels import centred
+from headrow.mixed.problem import Problem
 from headrow.mixed.reml import Estimate, Likelihood, Slope, maximise
 from headrow.mixed.routes import cheapest
+from headrow.mixed.system import System, slope
 
 BUDGET_PER_ROW = 2.5e6  # Floating-point operations, for step 1.
 PART_SIZES = (500, 250, 125, 60, 30)

@@ -1,0 +1,23 @@
+"""Means and deviations within the levels of a factor, which is a whole number for each value."""
+
+import numpy as np
+
+from headrow.arrays import Floats, Ints
+
+
+def level_means(level: Ints, values: Floats, weights: Floats | None = None) -> Floats:
+    """The mean of `values` at each level; 0 where there is none."""
+    totals = np.bincount(level, weights)
+    return np.bincount(level, values if weights is None else values * weights) / np.where(totals > 0, totals, 1)
+
+
+def centred(values: Floats, level: Ints) -> Floats:
+    """Each value less the mean of its level."""
+    return values - level_means(level, values)[level]
+
+
+def standardised(values: Floats, level: Ints) -> Floats:
+    """In standard deviations from the mean of their level; 0 where they differ only by rounding."""
+    deviations = centred(values, level)
+    spread = np.sqrt(np.bincount(level, deviations**2) / np.maximum(np.bincount(level) - 1, 1))
+    return np.asarray(deviations / np.where(spread > 1e-13 * np.abs(values).max(initial=0), spread, np.inf)[level])
