@@ -97,3 +97,10 @@ def test_knn_halves_the_errors_on_soynam(public):
     markers = read_markers([public / "soynam/markers.csv.gz"]).take_lines(np.arange(500)).take_markers(np.arange(800))
     ours, commonest = masked_accuracy(learn_genotypes(markers, np.arange(500)).markers, "knn", 0).error_rate
     assert ours <= commonest / 2
+
+
+def test_a_guess_between_the_homozygotes_of_inbreds_is_not_counted_a_heterozygote():
+    markers = screened(150, 100)[0]
+    inbreds = replace(markers, calls=np.where(markers.calls == 1, 2, markers.calls))
+    ours, commonest = masked_accuracy(inbreds, "mean", 0).error_rate
+    assert ours == pytest.approx(commonest, abs=0.01)

@@ -285,6 +285,8 @@ def test_summaries_are_no_records(read, text):
         ("line,GY / A,1 / Mean,2 / Z,3", (), ["A", "Mean", "Z"]),
         ("line,GY / A,1 / Mean,2", {"Mean"}, ["A", "Mean"]),
         ("line,rep,GY / A,1,1 / Mean,1,2", (), ["A", "Mean"]),
+        ("line,GY / LSD 12,1 / LSD 15,2", (), ["LSD 12", "LSD 15"]),
+        ("name,line,value / GY,A,1 / GY,B,2 / Total,A,3 / Total,C,4", (), ["A", "B", "C"]),
         ("line,GY / SD,1 / LSD12,1 / Max,2 / Mean,1.5", (), ["LSD12", "Max", "SD"]),
         ("trait,line,value / GY,A,1 / GY,B,2 / Total,C,3 / Total,D,4", (), ["A", "B", "C", "D"]),
     ],
@@ -356,6 +358,11 @@ def test_design_columns_that_go_in_pairs(names, expected):
         ({"env": "Ames2022", "year": 2020 + COHORT}, ["Ames2022"]),
         ({"env": "Ames", "year": 1990 + PLOT % 8}, ["Ames"]),
         ({"env": "Ames", "trt": PLOT}, ["Ames"]),
+        ({"env": "Ames", "trt": np.where(HALF, "None", "Fungicide")}, ["Ames_Fungicide", "Ames_None"]),
+        ({"env": "Ames", "trt": np.where(PLOT == 3, "replanted", "")}, ["Ames"]),
+        ({"env": "Ames", "trt": np.where(PLOT == 3, "control", "Control")}, ["Ames"]),
+        ({"location": "Ames", "year": 1990 + PLOT % 8}, ["Ames"]),
+        ({"location": "Ames", "year": 2020 + COHORT}, ["Ames_2020", "Ames_2021"]),
         ({"env": "Ames", "treatment": np.where(COHORT, "check", "new")}, ["Ames"]),
     ],
 )
@@ -376,6 +383,7 @@ def test_a_year_that_may_be_a_cohort_is_a_question():
     [
         ("y2020 y2021", "env,line,rep,GY / x,B,1,3 / x,C,1,4", ["x_2020", "x_2021"]),
         ("old new", "site,line,rep,GY / x,A,1,3 / x,B,1,4", ["x_new", "x_old"]),
+        ("rep1 rep2", "site,line,rep,GY / x,A,1,3 / x,B,1,4", ["x"]),
         ("one two", "site,line,rep,GY / x,A,2,3 / x,B,2,4", ["x"]),
         ("GY2020 PH2021", "site,line,rep,PH / x,A,1,3 / x,B,1,4", ["x"]),
         ("one two", "env,line,rep,GY / x,A,1,3 / x,B,1,4", ["x"]),
@@ -431,3 +439,25 @@ def test_a_line_named_as_a_comment_is_read_back_and_a_record_made_a_comment_is_n
     with journal.recording() as record:
         assert read("line,GY / A,1 / # B,2 / # a remark / C,3").lines.tolist() == ["A", "C"]
     assert "1 full row for comments: '# B'" in record.notes[0]
+
+
+def test_a_blank_treatment_is_not_pooled_with_the_others():
+    with pytest.raises(InputError, match="column 'treatment': the name is blank"):
+        read_phenotypes([book(env="Ames", treatment=np.where(HALF, "wet", ""))])
+
+
+@pytest.mark.parametrize(
+    ("header", "traits"),
+    [("Line,Zn,Se", ["Zn", "Se"]), ("line,GY,Se", ["GY", "Se"]), ("line,Zn,SE", ["Zn"]), ("Line,Yield,Se", ["Yield"])],
+)
+def test_selenium_is_no_standard_error(read, header, traits):
+    found = read(f"{header} / A,30,0.3 / B,32,0.4")
+    assert (found.traits, found.se is None) == (traits, "Se" in traits)
+
+
+def test_a_scorer_who_follows_the_replicates_names_no_traits(read):
+    assert read("line,rep,name,value / A,1,Ann,1 / B,1,Ann,2 / A,2,Bob,3 / B,2,Bob,4").traits == ["value"]
+
+
+def test_the_finer_of_two_columns_of_blocks_is_used():
+    assert read_phenotypes([book(rep=HALF, block=PLOT // 12, iblock=PLOT // 4)]).role("block").name == "iblock"

@@ -1,9 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
 from fields import field
 from numpy.testing import assert_allclose
 
 import headrow
+from headrow.trials.outliers import lone_extremes
 
 
 def test_a_gross_error_hides_no_other_and_is_dropped_only_on_request():
@@ -39,3 +41,9 @@ def test_a_line_s_only_plot_is_listed_but_never_dropped():
 def test_few_clean_trials_raise_a_false_alarm():
     plots = pd.concat([field("complete", seed=seed)[0].assign(env=seed) for seed in range(80)])
     assert (headrow.blues(plots, spatial="none").trials["outliers"] > 0).mean() <= 0.1
+
+
+def test_a_lone_plot_is_tested_at_the_limit_for_all_the_trials_plots():
+    means = np.r_[np.tile([-1.0, 1.0], 10), 4.2]
+    assert [outlier.plot for outlier in lone_extremes(np.arange(21), means)] == [20]
+    assert not lone_extremes(np.r_[np.arange(21), np.arange(200) % 20], means)

@@ -16,7 +16,7 @@ _USUAL = {
     "location": "location loc site county station farm place locality localidad local",
     "year": "year studyyear yr harvestyear cropyear trialyear año ano année jahr",
     "season": "season",
-    "treatment": "treatment trt management",
+    "treatment": "treatment trt management irrigation waterregime nrate nlevel",
     "rep": "rep replicate replication repl repetition",
     "block": "block blk bloc iblock subblock incompleteblock incblock bloque",
     "row": "row fieldrow plotrow",

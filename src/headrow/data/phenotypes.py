@@ -83,10 +83,12 @@ class Phenotypes:
 def _pair(design: pd.DataFrame, role: str) -> dict[str, str]:
     """By role, the design columns whose names tell their part only beside each other."""
     names = design.columns
-    if role in ("rep", "block") and not usual(names, "rep"):
-        # Beside incomplete blocks, a block is the replicate.
+    if role in ("rep", "block"):
+        # Beside incomplete blocks, a block is the replicate, unless that has a column too.
         inner = [name for name in usual(names, "block") if key(name).startswith(("i", "sub"))]
         outer = [name for name in usual(names, "block") if name not in inner]
+        if inner and outer and usual(names, "rep"):
+            return {"block": max(outer[0], inner[0], key=lambda name: design[name].nunique())}
         return {"rep": outer[0], "block": inner[0]} if inner and outer else {}
     if role not in ("row", "col") or usual(names, "row"):
         return {}

@@ -63,7 +63,8 @@ def learn_imputation(markers: Markers, reference: Ints, means: Floats, method: s
 def masked_accuracy(markers: Markers, method: str, seed: int) -> pd.DataFrame:
     """Hide some known calls and impute them: a row for `method`, and one for each marker's commonest call.
 
-    error_rate is the share of wrong calls after rounding; rmse is in copies of the allele.
+    error_rate is the share of wrong calls after rounding to a call that the marker has, so never to a heterozygote
+    among inbreds; rmse is in copies of the allele.
     """
     rows, columns = _known_cells(markers, np.random.default_rng(seed))
     truth, hidden = markers.calls[rows, columns], markers.calls.copy(order="K")
@@ -75,7 +76,9 @@ def masked_accuracy(markers: Markers, method: str, seed: int) -> pd.DataFrame:
     columns, means = (np.cumsum(testable) - 1)[columns], totals[testable] / called[testable]
     imputed = learn_imputation(masked, np.arange(len(hidden)), means, method)[0].calls[rows, columns]
     whole = np.rint(masked.calls) if masked.fractional else masked.calls
-    commonest = np.argmax([(whole == call).sum(axis=0) for call in range(markers.ploidy + 1)], axis=0)
+    calls = np.arange(markers.ploidy + 1)
+    counts = np.array([(whole == call).sum(axis=0) for call in calls.tolist()])
+    commonest, possible = counts.argmax(axis=0), np.where(counts[:, columns], calls[:, None], np.inf)
     guesses = {
         method: np.where(imputed == MISSING, means[columns], imputed.clip(0, markers.ploidy)),
         "commonest call": commonest[columns],
@@ -84,7 +87,7 @@ def masked_accuracy(markers: Markers, method: str, seed: int) -> pd.DataFrame:
         {
             "method": name,
             "masked_calls": len(truth),
-            "error_rate": np.mean(np.rint(guess) != np.rint(truth)),
+            "error_rate": np.mean(np.abs(possible - guess).argmin(axis=0) != np.rint(truth)),
             "rmse": np.sqrt(np.mean((guess - truth) ** 2)),
         }
         for name, guess in guesses.items()

@@ -60,8 +60,9 @@ def env_columns(table: Table, line: str, factors: Collection[str] = (), labels: 
     factors: columns that are no part of it. labels: columns by which the user groups the lines.
     """
     free = [column for column in table.header if column not in (line, *factors) and any(table[column])]
+    free = [c for c in free if role_of(c) not in ("location", "year", "season") or not _describes_lines(table, c, line)]
     place_and_time = [found[0] for role in ("location", "year", "season") if (found := usual(free, role))]
-    dividers = [column for column in usual(free, "treatment")[:1] if all(table.labels(column))]
+    dividers = usual(free, "treatment")[:1]
     if columns := usual(free, "env")[:1]:
         dividers = place_and_time + dividers
     elif studies := usual(free, "study"):
@@ -74,20 +75,29 @@ def env_columns(table: Table, line: str, factors: Collection[str] = (), labels: 
     return columns
 
 
+def _describes_lines(table: Table, column: str, line: str) -> bool:
+    """Whether each line has one value, and each of many values only a few lines, as with a year of release."""
+    values = len(set(table[column]))
+    return values >= 5 and len(set(table[line])) < _FEW_LINES * values and constant_within(table[column], table[line])
+
+
 def _divides(table: Table, column: str, env: Sequence[str], line: str, labels: Collection[str]) -> bool:
     """Whether a column parts the environments, as a site's years do. A line's own year or place of origin does not."""
     cells = table.labels(column)
+    if treatment := role_of(column) == "treatment":  # The control may be called None or -, or be left blank.
+        cells = table[column] + " " if 0.25 < np.mean(table[column] == "") < 0.75 else table[column]
     envs = reduce(lambda names, other: names + "_" + table[other], env, np.full(len(cells), "", object))
     if constant_within(cells[cells != ""], envs[cells != ""]):
         return False
     grown = pd.DataFrame({"env": envs, "part": cells, "line": table[line]})[cells != ""].drop_duplicates()
     parts = grown.drop_duplicates(["env", "part"])
-    if len(grown) / len(parts) < min(_FEW_LINES, len(grown.drop_duplicates(["env", "line"])) / len(set(envs)) / 2):
+    few = min(_FEW_LINES, len(grown.drop_duplicates(["env", "line"])) / len(set(envs)) / 2)
+    if len(grown) / len(parts) < few:
         return False
-    if grown.duplicated(["env", "line"]).any():
-        return True
+    if (again := int(grown.duplicated(["env", "line"]).sum())) or treatment:
+        return not treatment or again >= few
     dated = role_of(column) == "year" and all(map(YEAR.search, parts["env"]))
-    if dated or column in labels or role_of(column) == "treatment" or len(grown) < _FEW_LINES * len(parts):
+    if dated or column in labels or len(grown) < _FEW_LINES * len(parts):
         return False
     given = " ".join(f"--env {name}" for name in env)
     raise InputError(

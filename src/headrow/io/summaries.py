@@ -14,7 +14,7 @@ from headrow.io.table import Table
 
 SUMMARY = re.compile(
     r"(?:(?:grand|overall|general|trial|test|site|location|check)[\W_]*)?(?:totals?|sum|means?|average|avg)\W*"
-    r"|l\.?s\.?d\b[\W\dp]*|c\.?v\W*%\W*",
+    r"|l\.?s\.?d(?:\W*|[\W\dp]*[.,%][\W\d]*|\W*0\d)|c\.?v\W*%\W*",
     re.IGNORECASE,
 )
 # These count only after a summary: SD may be a site, and Max a cultivar.
@@ -42,9 +42,13 @@ def without_summaries(table: Table, known: Collection[str] = ()) -> Table:
     A line may be called Mean. It is one if it is `known`, or has a plot, or is the only such name and not the last.
     """
     first = table.cells[:, 0]
-    columns = [table[column] for role in ("line", "entry") for column in usual(table.header, role)]
-    if len(table.header) > 1 and role_of(table.header[0]) != "trait":
-        columns.append(np.where(first == "", table.cells[:, 1], first))
+    columns = [table[column] for column in usual(table.header, "line") or usual(table.header, "entry")]
+    if len(table.header) > 1:
+        first = np.where(first == "", table.cells[:, 1], first)
+    # Beside the names of lines, the first column may name traits, and one may be called Total.
+    if columns and role_of(table.header[0]) != "env":
+        first = np.where(columns[0] == "", first, "")
+    columns.append(first)
     skipped, labels = np.zeros(len(first), bool), []
     for names in columns:
         found = summaries(name for name in pd.unique(names) if name not in known)

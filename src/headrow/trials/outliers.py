@@ -8,7 +8,7 @@ import numpy as np
 from headrow.arrays import Floats, Ints
 from headrow.mixed.henderson import Solution
 
-# The chance that a test lists any plot of a trial whose errors are normal.
+# The chance that any plot is listed in a trial whose errors are normal.
 FALSE_ALARM = 0.05
 # A score that is nearly always the same would otherwise lose every other value, one after another.
 MOST_LISTED = 0.05
@@ -42,7 +42,7 @@ def discordant_plots(solution: Solution) -> list[Outlier]:
         # The two plots of a line tie. The one further from the other lines is the likelier error.
         plot = int(np.argmax(np.where(shares >= shares.max() * (1 - 1e-6), extremity, -1)))
         z = _normal_score(shares[plot], equations.df - len(found))
-        if z < _limit(int(tested.sum())):
+        if z < _limit(len(line)):
             break
         excess = float(residuals[plot] / free[plot])
         found.append(Outlier(plot, excess, float(np.copysign(z, excess))))
@@ -62,7 +62,7 @@ def lone_extremes(line: Ints, means: Floats) -> list[Outlier]:
         return []
     excess = (deviations * lines / (lines - 1))[line]
     z = _normal_score(excess * deviations[line] / (deviations @ deviations), lines - 1)
-    plots = np.flatnonzero((np.bincount(line)[line] == 1) & (z > _limit(lines)))
+    plots = np.flatnonzero((np.bincount(line)[line] == 1) & (z > _limit(len(line))))
     return [Outlier(int(plot), excess[plot], np.copysign(z[plot], excess[plot]), alone=True) for plot in plots]
 
 
@@ -72,6 +72,6 @@ def _normal_score(share: Floats, df: int) -> Floats:
     return np.asarray((8 * left + 1) / (8 * left + 3) * np.sqrt(-left * np.log(np.maximum(1 - share, 1e-15))))
 
 
-def _limit(tests: int) -> float:
-    """Bonferroni's two-sided limit."""
-    return -NormalDist().inv_cdf(FALSE_ALARM / tests / 2)
+def _limit(plots: int) -> float:
+    """Bonferroni's two-sided limit. Each plot has one of the two tests, so they share the trial's false alarms."""
+    return -NormalDist().inv_cdf(FALSE_ALARM / plots / 2)

@@ -22,6 +22,7 @@ def unusual_trait_names(table: Table, record: Sequence[str], taken: Collection[s
     bare = [column for column in table.header if key(column) in ("value", "result")]
     if not bare or measured_columns(table, taken) != bare:
         return None
+    record = [*record, *(column for column in table.header if role_of(column) in ("rep", "block"))]
     for column in table.header:
         free = column not in taken and (role_of(column) is None or key(column) == "name")
         if free and np.mean(table[column] == "") < 0.1:

@@ -12,6 +12,7 @@ from headrow import journal
 from headrow.data.columns import YEAR, role_of, usual
 from headrow.data.phenotypes import ONLY_ENV, Phenotypes
 from headrow.errors import count, some
+from headrow.io.phenotypes.reshape import are_replicates
 from headrow.io.table import Table
 
 _ALIGNED_ROLES = ("study", "trial", "location", "year", "rep", "block", "row", "col", "plot", "family")
@@ -37,7 +38,7 @@ def parted_by_file(parts: Sequence[Phenotypes], tables: Sequence[Table]) -> Sequ
     names = default_envs(tables)
     years = ["_".join(YEAR.findall(name)) for name in names]
     dated = all(years) and len(set(years)) > 1
-    if not dated and "env" in roles:
+    if not dated and ("env" in roles or are_replicates(names)):
         return parts
     files = Counter(record for part in parts for record in set(_measured(part, by_plot=not dated)))
     if max(files.values(), default=0) < 2:

@@ -18,6 +18,7 @@ from headrow.io.table import Table
 
 _UNSURE_CODES = (-9.0, -99.0)  # Missing in PLINK and older programs, but a true value of a centred trait.
 _TRAITS_TOO = {"n", "index", "set", "cycle", "time", "stage", "p1", "p2"}  # Traits, if they hold fractions.
+_ELEMENTS = {"Zn", "Fe", "Cu", "Mn", "Ca", "Mg", "Mo", "Cd", "As"}
 _FEW = 12  # With fewer rows than this, a pattern in a column proves nothing.
 
 
@@ -29,7 +30,10 @@ def measured_columns(table: Table, taken: Collection[str]) -> list[str]:
 
 def se_columns(table: Table, traits: Sequence[str]) -> dict[str, str]:
     """Each trait's column of standard errors, if it has one: 'GY_se', or 'se' beside a single trait."""
-    errors = dict(zip(traits, usual(table.header, "se"), strict=False)) if len(traits) == 1 else {}
+    bare = [column for column in usual(table.header, "se") if not _is_selenium(table, column)]
+    if bare and len(traits) > 1:
+        journal.note(f"{table.source}: '{bare[0]}' was not used. Name it after its trait, as in '{traits[0]}_se'.")
+    errors = dict(zip(traits, bare, strict=False)) if len(traits) == 1 else {}
     errors |= {trait: column for column in table.header if (trait := _trait_of_se(column)) and trait in traits}
     for column in errors.values():
         if (negative := table.numbers(column) < 0).any():
@@ -70,10 +74,17 @@ def _trait_of_se(column: str) -> str | None:
     return found[1] or found[2] if found else None
 
 
+def _is_selenium(table: Table, column: str) -> bool:
+    """Se is a standard error only beside a 'value', or where every heading has a capital and none is an element."""
+    if column != "Se" or usual(table.header, "value"):
+        return False
+    return not _ELEMENTS.isdisjoint(table.header) or not all(map(str.istitle, table.header))
+
+
 def _may_be_trait(table: Table, column: str) -> bool:
     if key(column) in _TRAITS_TOO:
         return any(is_number(cell) and not cell.isdigit() for cell in table[column][:200])
-    return role_of(column) in (None, "value")
+    return role_of(column) in (None, "value") or _is_selenium(table, column)
 
 
 def _describes(column: pd.Series, lines: Ints, envs: Ints) -> str | None:
