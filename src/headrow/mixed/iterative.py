@@ -68,7 +68,7 @@ class Joint:
 
     @cached_property
     def _axes(self) -> Floats:
-        """Columns x k, orthonormal: the kernel's effects on records lie along these, so it multiplies only k vectors."""
+        """Columns x k, orthonormal: the kernel's effects on records lie along these, so it multiplies k vectors."""
         used, pattern = np.bincount(self.column, minlength=self.shape[1]) > 0, np.zeros((self.shape[1],) * 2)
         for (_, kind), loadings in self.loadings.items():
             for own in loadings * used[:, None] if kind == "kernel" else ():
