@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from headrow.simulation.programme import Simulation as Simulation
     from headrow.simulation.programme import simulate as simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded at first use, so that `headrow --help` and each command pay only for the libraries that they need.
 _MODULES = {
