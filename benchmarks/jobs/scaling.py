@@ -98,3 +98,18 @@ def two_cores(bench: Bench):
         one, two = (bench.on(cores).headrow(command, *files, *options) for cores in (1, 2))
         agreement = close(two.table(table)["pearson"], one.table(table)["pearson"], 1e-6)
         yield Row(f"{command}: wheat_599, {options[-1]:,} repeats, on two cores", two, "one core", one, 1.7, agreement)
+
+
+@job
+def default_jobs(bench: Bench):
+    """With two cores to use, the default is no slower than one job, but for the noise of the clock."""
+    two, usual = bench.on(2), bench.simulated(**USUAL, traits=3)
+    large = bench.simulated(**USUAL | {"lines": 4000})
+    for title, command, folder, *options in (
+        ("400 lines, 3 traits", "predict", usual),
+        ("400 lines, 3 traits", "evaluate", usual, "--scheme", "new-lines"),
+        ("400 lines, 3 traits", "backtest", usual),
+        ("4,000 lines", "evaluate", large),
+    ):
+        default, one = (_run(two, command, folder, *options, *jobs) for jobs in ((), ("--jobs", 1)))
+        yield Row(f"{command}: {title}, default jobs on two cores", default, "--jobs 1", one, 0.95)
