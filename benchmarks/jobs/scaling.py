@@ -88,16 +88,19 @@ def whole_programme(bench: Bench):
 
 @job
 def two_cores(bench: Bench):
-    wheat = bench.public("wheat_599")
-    files = ["--phenotypes", wheat / "phenotypes.csv", "--markers", wheat / "markers.csv.gz"]
-    runs = {
-        "evaluate": ("summary.csv", ["--model", "combined", "--scheme", "sparse", "--folds", 10, "--repeats", 10]),
-        "backtest": ("backtest.csv", ["--repeats", 1000]),
-    }
-    for command, (table, options) in runs.items():
-        one, two = (bench.on(cores).headrow(command, *files, *options) for cores in (1, 2))
+    def files(name: str, genotypes: str) -> list[object]:
+        folder = bench.public(name)
+        return ["--phenotypes", folder / "phenotypes.csv", f"--{genotypes}", folder / f"{genotypes}.csv.gz"]
+
+    wheat, sparse = files("wheat_599", "markers"), ["--scheme", "sparse", "--folds", 10, "--repeats", 10]
+    for command, title, table, options in (
+        ("evaluate", "wheat_599, 100 folds", "summary.csv", [*wheat, *sparse]),
+        ("evaluate", "wheat_eswyt, 130 folds", "summary.csv", files("wheat_eswyt", "kinship")),
+        ("backtest", "wheat_599, 1,000 repeats", "backtest.csv", [*wheat, "--repeats", 1000]),
+    ):
+        one, two = (bench.on(cores).headrow(command, *options) for cores in (1, 2))
         agreement = close(two.table(table)["pearson"], one.table(table)["pearson"], 1e-6)
-        yield Row(f"{command}: wheat_599, {options[-1]:,} repeats, on two cores", two, "one core", one, 1.7, agreement)
+        yield Row(f"{command}: {title}, on two cores", two, "one core", one, 1.7, agreement)
 
 
 @job

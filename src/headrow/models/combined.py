@@ -68,9 +68,9 @@ def _fit_trait(study: Study, request: Request, trait: str) -> Trait | None:
     loading, common = agreement.loadings(), np.clip(agreement.mean, 0, 0.99)
     # With unit variance and this loading on what environments share, the rest is what a record has to itself.
     noise = (1 - common * loading**2) / ((1 - common) * loading**2)
-    own = scales(records)
-    scale = np.full(columns, agreement.average(own, records.envs))
-    scale[records.envs] = own * loading[records.envs]
+    spreads = scales(records)
+    scale = np.full(columns, agreement.average(spreads, records.envs))
+    scale[records.envs] = spreads * loading[records.envs]
     if not (terms := _terms(study, records, noise)):
         return None
     unit = scale[records.env]

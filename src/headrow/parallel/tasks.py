@@ -31,7 +31,7 @@ FORK = sys.platform == "linux"
 # The seconds of work for which starting workers surely pays. Spawned ones have to import numpy and pandas.
 WORTH_SPREADING = 0.3 if FORK else 8.0
 # Enough for workers to finish together, and few enough that sending them costs nothing.
-BATCHES_PER_WORKER = 32
+BATCHES_PER_WORKER = 64
 # On smaller matrices, threads save hundredths of a second at best, and on a busy computer cost ten times the work.
 ORDER_FOR_THREADS = 1500
 
