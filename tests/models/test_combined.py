@@ -192,3 +192,13 @@ def test_a_line_that_lacks_a_trait_gains_reliability_from_a_correlated_one():
     gain = (by_line(both, "reliability") - by_line(alone, "reliability"))[markers.index]
     assert gain[1::2].mean() > 0.15
     assert gain[::2].to_numpy() == pytest.approx(0, abs=0.01)
+
+
+def test_a_few_tested_lines_among_many_unknown_ones_are_no_guess():
+    markers, rng = headrow.simulate(lines=1000, markers=100).markers, np.random.default_rng(1)
+    values = rng.normal(size=(40, 1))
+    records = long(markers[::25], **{"yield": values, "yield_se": values * 0 + 0.3})
+    result = headrow.predict(records, markers=markers, select=5)
+    assert by_line(result, "reliability").mean() < 0.05
+    assert result.shortlist["line"].isin(records["line"]).all()
+    assert "little better" not in " ".join([*result.answer, *result.notes])

@@ -16,6 +16,7 @@ from headrow.models.study import Study
 OVERALL = "overall"
 NAMED_TRAITS = 4
 POOR_RELIABILITY = 0.1
+LEADERS = 10  # A ranking is no guess if these are well known, though most lines are not.
 FLAT = 30  # Times the whole variance: a standard error that only a flat likelihood gives.
 
 
@@ -124,6 +125,7 @@ def answer(predictions: pd.DataFrame, env: str, by: str) -> tuple[str, ...]:
     reliability = by_trait["reliability"].mean().dropna()
     each = ", ".join(f"{value:.2f} for {trait}" for trait, value in reliability.head(NAMED_TRAITS).items())
     trust = f"Reliability, from 0 (a guess) to 1 (certain), averages {each}. " if each else ""
-    if len(poor := reliability.index[reliability < POOR_RELIABILITY]):
+    leading = by_trait.head(LEADERS).groupby("trait")["reliability"].mean()[reliability.index]
+    if len(poor := reliability.index[(reliability < POOR_RELIABILITY) & (leading < POOR_RELIABILITY)]):
         trust += f"The ranking for {some(poor)} is little better than a guess. "
     return (*sentences, f"{trust}`headrow evaluate` tests the ranking on held-out records.")

@@ -23,6 +23,7 @@ from headrow.training.shortlist import chance_of_top, selection_index, spread_ou
 USUAL_SHARE = 0.1
 # Standardising would blow up predictions with less of the true variance than this, which are mostly noise.
 LEAST_RELIABILITY = 0.05
+SUREST_LINES = 30
 SELECTED, CHECK = "selected", "check"
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 REQUIREMENT = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
@@ -133,7 +134,10 @@ def _informative(weights: pd.Series, values: pd.DataFrame, se: pd.DataFrame) -> 
     varies = values.std() > 1e-9 * values.abs().max()
     if not varies.any():
         raise InputError("Nothing to make a shortlist from: no trait has a --weight and predictions that differ.")
-    kept = varies & ~(values.var() < LEAST_RELIABILITY * (values.var() + (se**2).mean()))
+    # A few tested lines may be well known among thousands of which nothing is.
+    squares, surest = (values - values.mean()) ** 2, se.rank(method="first") <= SUREST_LINES
+    surplus = squares - LEAST_RELIABILITY * (squares + se**2)
+    kept = varies & ~((surplus.mean() < 0) & (surplus[surest].mean() < 0))
     if not kept.any():
         kept = varies
         journal.note(
