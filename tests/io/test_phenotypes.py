@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import headrow
 from headrow import journal
 from headrow.errors import InputError
 from headrow.io.csv_writer import write_csv
@@ -461,3 +462,10 @@ def test_a_scorer_who_follows_the_replicates_names_no_traits(read):
 
 def test_the_finer_of_two_columns_of_blocks_is_used():
     assert read_phenotypes([book(rep=HALF, block=PLOT // 12, iblock=PLOT // 4)]).role("block").name == "iblock"
+
+
+@pytest.mark.parametrize(("rates", "envs"), [([0, 120] * 60, 2), (np.random.default_rng(0).choice([9, 10], 120), 1)])
+def test_a_column_called_n_parts_a_trial_only_as_a_treatment(rates, envs):
+    plots = pd.DataFrame({"line": np.repeat([f"L{k}" for k in range(30)], 4), "rep": [1, 1, 2, 2] * 30, "N": rates})
+    plots["yield"] = plots["N"] / 30 + np.random.default_rng(1).normal(size=120)
+    assert headrow.blues(plots).blues["env"].nunique() == envs

@@ -62,7 +62,7 @@ def env_columns(table: Table, line: str, factors: Collection[str] = (), labels: 
     free = [column for column in table.header if column not in (line, *factors) and any(table[column])]
     free = [c for c in free if role_of(c) not in ("location", "year", "season") or not _describes_lines(table, c, line)]
     place_and_time = [found[0] for role in ("location", "year", "season") if (found := usual(free, role))]
-    dividers = usual(free, "treatment")[:1]
+    dividers = usual(free, "treatment")[:1] or [c for c in free if key(c) == "n" and _is_factorial(table, c, line)]
     if columns := usual(free, "env")[:1]:
         dividers = place_and_time + dividers
     elif studies := usual(free, "study"):
@@ -73,6 +73,14 @@ def env_columns(table: Table, line: str, factors: Collection[str] = (), labels: 
         if _divides(table, column, columns, line, labels):
             columns = [*columns, column]
     return columns
+
+
+def _is_factorial(table: Table, column: str, line: str) -> bool:
+    """Whether nearly every line has each value equally often. That tells rates of nitrogen from a count called N."""
+    if not 2 <= len(set(table[column])) <= _FEW_LINES:
+        return False
+    counts = pd.crosstab(table[line], table[column])
+    return bool((counts.min(axis=1) == counts.max(axis=1)).mean() > 0.9)
 
 
 def _describes_lines(table: Table, column: str, line: str) -> bool:
