@@ -36,7 +36,8 @@ def test_a_real_cluster_gives_the_same_results_and_survives_a_killed_worker(tmp_
         with using(cluster=client):
             awkward = [(sum, [1, 2]), "a key", {"a": 1}] * 20
             assert run_tasks(work.echo, work.CountsCopies(tmp_path), awkward, "Tasks") == awkward
-            assert len(list(tmp_path.iterdir())) == 2
+            # A copy a worker, not one a task. Dask's memory manager may drop an idle copy, which is then sent again.
+            assert 2 <= len(list(tmp_path.iterdir())) <= 4
             assert run_tasks(work.die_once, tmp_path / "died", range(40), "Tasks") == list(range(40))
         assert (tmp_path / "died").exists()
         assert client.status == "running"
