@@ -46,5 +46,6 @@ def methods(by: str, folds: int, repeats: int, has_markers: bool) -> str:
         f"group and done {count(repeats, 'time')}, compared GBLUP trained on each group alone{control}; on a random "
         "sample of the same size; on all lines; and a structured GBLUP with a mean and a genomic variance for each "
         "group. Variances (by REML) and the effects of environments were estimated from each fold's training lines. "
-        "Predictive ability was the Pearson correlation with adjusted line means, both centred within folds."
+        "Predictive ability was the Pearson correlation with adjusted line means, both centred within folds, "
+        "and with each fold's predictions scaled to one standard deviation."
     )
