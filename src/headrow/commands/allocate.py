@@ -124,7 +124,7 @@ def _envs(given: Sequence[str], programme: Programme) -> pd.Index:
     if not given:
         if programme.phenotypes is None:
             raise InputError("--envs is needed: the number of environments, or their names.")
-        return pd.Index(sorted(programme.phenotypes.design["env"].unique()))
+        return pd.Index(programme.phenotypes.envs)
     names = pd.Index(listed(given))
     if len(names) == 1 and names[0].removeprefix("-").isdecimal():
         if not 1 <= (number := int(names[0])) <= MOST_ENVS:

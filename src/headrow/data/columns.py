@@ -46,7 +46,7 @@ _ROLES = {
     for place, ending in enumerate(_ENDINGS[:1] if role in _UNNUMBERED else _ENDINGS)
 } | {"entryname": ("line", (2, 0, 0))}
 _BOOKKEEPING_WORDS = {"id", "code", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description"}
-YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")  # In the name of an environment or a file.
+YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")  # In the name of an environment, a period or a file.
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 

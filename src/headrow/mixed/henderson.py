@@ -19,6 +19,7 @@ import numpy as np
 from headrow.arrays import Floats, Mask
 from headrow.mixed.cholesky import invert
 from headrow.mixed.design import Design
+from headrow.mixed.levels import centred
 from headrow.mixed.reml import TOLERANCE, Estimate, Slope, maximise
 
 SMALLEST_RESIDUAL_SHARE = 1e-8
@@ -37,11 +38,10 @@ class Equations:
     @cached_property
     def spread(self) -> float:
         """The variance within the levels of the absorbed factor; 0 if there is none to estimate an error from."""
-        absorbed, sizes = self.design.absorbed, self.design.sizes
-        within = self.y - (np.bincount(absorbed, self.y) / sizes)[absorbed]
+        within = centred(self.y, self.design.absorbed)
         if self.df <= 0 or np.abs(within).max() <= 1e-12 * np.abs(self.y).max():
             return 0.0
-        return float(within @ within) / (len(within) - len(sizes))
+        return float(within @ within) / (len(within) - len(self.design.sizes))
 
     @cached_property
     def s_if_fixed(self) -> Floats:

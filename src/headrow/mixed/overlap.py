@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from headrow.arrays import Floats, Ints
+from headrow.mixed.levels import centred
 
 LINES_AT_ONCE = 1000
 
@@ -22,9 +23,8 @@ def correlations(values: Floats, line: Ints, group: Ints, groups: int) -> tuple[
 
     A line's repeated records in a group count as their mean.
     """
-    means = np.bincount(group, values) / np.maximum(np.bincount(group), 1)
     shared, sums, squares, products = np.zeros((4, groups, groups))
-    for pairs, grown, table in _tables(line, group, values - means[group]):
+    for pairs, grown, table in _tables(line, group, centred(values, group)):
         shared[pairs] += grown.T @ grown
         sums[pairs] += table.T @ grown
         squares[pairs] += (table**2).T @ grown

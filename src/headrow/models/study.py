@@ -45,7 +45,7 @@ class Study:
         if programme.phenotypes is None:
             raise InputError("--phenotypes is needed: the trait values that the model learns from.")
         phenotypes = programme.phenotypes.take(programme.phenotypes.values.notna().any(axis=1).to_numpy())
-        lines, grown = phenotypes.lines, sorted(phenotypes.design["env"].unique())
+        lines, grown = phenotypes.lines, phenotypes.envs
         envs = pd.Index([*grown, *(name for name in new_envs if name not in grown)])
         origin, kernel = None, Kernel.unrelated(np.zeros(len(lines)))
         if programme.relationship is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from headrow.arrays import Floats, Ints
 from headrow.mixed.design import Design
 from headrow.mixed.henderson import Equations
+from headrow.mixed.levels import level_means
 from headrow.mixed.overlap import shared_lines
 from headrow.trials.layout import Layout
 from headrow.trials.links import levels, linked_sets
@@ -112,7 +113,7 @@ def _why_no_error(line: Ints, y: Floats) -> str:
 
 
 def _plot_means(plots: Ints, lines: Ints, line: Ints, y: Floats, why: str) -> Analysis:
-    means, unknown = np.bincount(line, y) / np.bincount(line), np.full(len(y), np.nan)
+    means, unknown = level_means(line, y), np.full(len(y), np.nan)
     return Analysis(
         plots=plots,
         lines=lines,

@@ -7,9 +7,8 @@ import pandas as pd
 
 from headrow import journal
 from headrow.arrays import Ints
+from headrow.data.columns import YEAR
 from headrow.errors import InputError, some
-
-_YEAR = r"(?<!\d)((?:19|20)\d\d)(?!\d)"
 
 
 def in_time(labels: pd.Series) -> tuple[Ints, list[str]]:
@@ -31,9 +30,9 @@ def _keys(labels: pd.Series) -> dict[str, tuple[float, ...]]:
     if numbers.notna().all() and not wraps:
         return {label: (number,) for label, number in zip(labels, numbers, strict=True)}
     alike = labels.str.replace(r"\d+", "0", regex=True).nunique() == 1
-    if alike and not wraps and (labels.str.fullmatch(r"\D*\d+\D*") | labels.str.match(rf"\D*{_YEAR}")).all():
+    if alike and not wraps and (labels.str.fullmatch(r"\D*\d+\D*") | labels.str.match(rf"\D*{YEAR.pattern}")).all():
         return {label: tuple(map(float, re.findall(r"\d+", label))) for label in labels}  # C2, C10; or 2020-11-02.
-    if (years := labels.str.extract(_YEAR)[0]).notna().all():
+    if (years := labels.str.extract(f"({YEAR.pattern})")[0]).notna().all():
         return {label: (float(year),) for label, year in zip(labels, years, strict=True)}
     raise InputError(
         f"Cannot tell the order in time of {some(labels.tolist())}. Give --forward a column of four-digit years, or "

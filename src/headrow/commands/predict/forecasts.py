@@ -92,7 +92,7 @@ def recall(saved: SavedModel, records: PhenotypeOptions, options: GenotypeOption
 
 def _new_envs(names: Sequence[str], programme: Programme) -> list[str]:
     assert programme.phenotypes
-    grown, known = programme.phenotypes.design["env"].unique().tolist(), programme.environments
+    grown, known = programme.phenotypes.envs, programme.environments
     if known is not None:
         choices = dict.fromkeys([*known.covariates.index, *grown])
         names = [find(name, choices, known.source, "environment") for name in names]
