@@ -6,6 +6,7 @@ import numpy as np
 
 from headrow.arrays import Floats, Ints
 from headrow.errors import InputError, count
+from headrow.mixed.lanczos import subspaces
 
 COMPONENTS = 10
 MOST_CLUSTERS = 50
@@ -117,19 +118,15 @@ def principal_components(kinship: Floats, number: int = COMPONENTS) -> tuple[Flo
 
 def _leading_eigenpairs(kinship: Floats, number: int) -> tuple[Floats, Floats]:
     """Block Lanczos on the centred kinship, in rising order: one pass over the matrix serves a block of vectors."""
-    size = len(kinship)
-    basis, images = np.empty((0, size)), np.empty((0, size))
-    block = np.random.default_rng(0).standard_normal((KRYLOV_BLOCK, size))
-    for step in range(1, MOST_STEPS + 1):
-        for _ in range(2):  # The second pass removes what rounding left, which is all there is at low rank.
-            block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
-        image = (block - block.mean(axis=1, keepdims=True)).astype(kinship.dtype) @ kinship
-        image -= image.mean(axis=1, keepdims=True)
-        basis, images, block = np.vstack([basis, block]), np.vstack([images, image]), image
+
+    def times(block: Floats) -> Floats:
+        image = (block - block.mean(axis=0)).T.astype(kinship.dtype) @ kinship
+        return np.asarray(image.T - image.mean(axis=1))
+
+    start = np.random.default_rng(0).standard_normal((KRYLOV_BLOCK, len(kinship))).T
+    for step, space in enumerate(subspaces(times, start, MOST_STEPS), 1):
         if step % STEPS_PER_CHECK == 0:
-            values, rotation = np.linalg.eigh(basis @ images.T)
-            values, rotation = values[-number:], rotation[:, -number:]
-            vectors = basis.T @ rotation
-            if np.linalg.norm(images.T @ rotation - vectors * values, axis=0).max() <= 1e-6 * values[-1]:
+            values, rotation = (each[..., -number:] for each in space.eigenpairs())
+            if space.misses(rotation).max() <= 1e-6 * values[-1]:
                 break
-    return values, vectors
+    return values, space.basis.T @ rotation

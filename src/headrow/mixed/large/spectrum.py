@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, qr
 
 from headrow.arrays import Floats
+from headrow.mixed.lanczos import subspaces
 from headrow.mixed.reml import Slope
 
 # The numbers of steps after which the quadrature is worked out.
@@ -44,20 +44,10 @@ def spectra(times: Callable[[Floats], Floats], vectors: Floats, dimensions: int)
 
     The first column of `vectors` has the values, and the rest are random.
     """
-    rows, width = vectors.shape
-    block, start = qr(vectors, mode="economic", check_finite=False)
-    basis = np.empty((min(width * STAGES[-1], rows), rows), vectors.dtype)
-    projected, size = np.zeros((len(basis),) * 2), 0  # basis K basis', in its lower triangle.
-    for step in range(1, STAGES[-1] + 1):
-        new = slice(size, size := min(size + width, rows))
-        basis[new] = block.T[: size - new.start]
-        block = times(basis[new].T).astype(basis.dtype)
-        projected[new, :size] = block.T @ basis[:size].T
-        if step in STAGES or size == rows:
-            nodes, rotation = eigh(projected[:size, :size], driver="evd", check_finite=False)
-            weights = (start.T @ rotation[: len(start)]) ** 2
+    for step, space in enumerate(subspaces(times, vectors, STAGES[-1]), 1):
+        if step in STAGES or len(space.basis) == len(vectors):
+            nodes, rotation = space.eigenpairs()
+            first = slice(vectors.shape[1])
+            weights = ((space.basis[first] @ vectors).T @ rotation[first]) ** 2
             counts = weights[1:].sum(axis=0)
             yield Spectrum(np.maximum(nodes, 0), weights[0], counts * dimensions / counts.sum())
-        # Once the basis spans K only rounding is left, and fewer passes would let it bring old directions back.
-        for _ in range(3):
-            block = qr(block - (block.T @ basis[:size].T @ basis[:size]).T, mode="economic", check_finite=False)[0]
